@@ -1,0 +1,34 @@
+"""The `forecast` command."""
+
+import os
+import sys
+
+import typer
+
+from flows.cli import analysis, database, imports, operations, reading, report, running, sentiment, watchlist
+from flows.cli.common import err
+from forecasting.errors import ForecastError, describe
+
+app = typer.Typer(
+    help="Nightly price forecasts in Postgres, with a track record.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (running, reading, watchlist, report, analysis, operations):
+    app.add_typer(commands.app)
+app.add_typer(imports.app, name="import", help="Load your own CSV files.", no_args_is_help=True)
+app.add_typer(database.app, name="db", help="Manage the database.", no_args_is_help=True)
+app.add_typer(sentiment.app, name="sentiment", help="Train the headline encoder.", no_args_is_help=True)
+
+
+def main() -> None:
+    """Run the command, and turn any failure into one line. FORECAST_DEBUG=1 gives the traceback."""
+    try:
+        app()
+    except Exception as error:
+        if os.environ.get("FORECAST_DEBUG"):
+            raise
+        err.print(f"error: {describe(error)}", style="red")
+        sys.exit(error.exit_status if isinstance(error, ForecastError) else 1)

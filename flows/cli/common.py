@@ -1,0 +1,88 @@
+"""What the commands share. Imports stay inside functions, so that `--help` is quick."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+from rich.console import Console
+
+from forecasting.errors import Problem, UsageError
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
+    from forecasting.pipeline.run import Run
+    from forecasting.settings import Settings
+
+Item = TypeVar("Item")
+
+# Markup is off: names, headlines and messages are users' text.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Override a setting; may be repeated.")
+]
+
+_STYLES = {"info": "dim", "warning": "yellow", "error": "red"}
+_MOST_PROBLEMS_SHOWN = 12
+
+
+def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
+    overrides = {}
+    for assignment in assignments or []:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise UsageError(f"--set takes NAME=VALUE, not '{assignment}'")
+        overrides[name.strip().lower().replace("-", "_")] = value.strip()
+    return overrides
+
+
+def open_store(flags: Mapping[str, Any] | None = None) -> "tuple[Settings, Engine]":
+    from forecasting.settings import load_settings
+    from forecasting.store.database import open_database
+
+    settings = load_settings(flags)
+    return settings, open_database(settings)
+
+
+@contextmanager
+def command_run(name: str, flags: Mapping[str, Any] | None = None) -> "Iterator[Run]":
+    """Record a command that writes as a run; show its problems, and exit with 1 if one is an error."""
+    from forecasting.pipeline.run import start_run
+    from forecasting.store.runs import problems_of
+
+    settings, engine = open_store(flags)
+    with start_run(settings, engine, name, datetime.now(UTC), track) as run:
+        yield run
+    with engine.connect() as connection:
+        problems = problems_of(connection, run.id)
+    show_problems(problems, run.id)
+    if any(problem.severity == "error" for problem in problems):
+        raise typer.Exit(1)
+
+
+def show_problems(problems: Iterable[Problem], run_id: int) -> None:
+    worst_first = sorted(problems, key=lambda problem: -list(_STYLES).index(problem.severity))
+    for problem in worst_first[:_MOST_PROBLEMS_SHOWN]:
+        where = " ".join(str(part) for part in (problem.symbol, problem.date) if part)
+        err.print(
+            f"{problem.severity}: {where}{': ' if where else ''}{problem.message}",
+            style=_STYLES[problem.severity],
+        )
+    if (hidden := len(worst_first) - _MOST_PROBLEMS_SHOWN) > 0:
+        err.print(
+            f'{hidden} more: forecast sql "SELECT * FROM problems WHERE run_id = {run_id}"', style="dim"
+        )
+
+
+def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+    """A progress bar on a terminal, and one plain line in a log."""
+    from rich import progress
+
+    if not err.is_terminal:
+        err.print(f"{description}...")
+        return items
+    return progress.track(items, f"{description:<24}", total=total, console=err)

@@ -1,0 +1,1 @@
+"""The work behind the flows. Imports neither `flows` nor Prefect."""

@@ -1,0 +1,1 @@
+"""Pure functions from stored inputs to arrays, one module per input."""

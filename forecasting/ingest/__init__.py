@@ -1,0 +1,1 @@
+"""Pure checks and repairs between a source and the store."""

@@ -1,0 +1,1 @@
+"""Networks, training and baselines: the only place that imports TensorFlow."""

@@ -1,0 +1,59 @@
+"""What the pipeline asks of a model, baseline or network."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forecasting.features.build import TickerFeatures
+
+Weights = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What all tickers share."""
+
+    weights: Weights
+    curve: Mapping[str, list[float]] = field(default_factory=dict)
+    """Losses during training: `step`, `training` and `validation`, equally long."""
+
+
+class Model(Protocol):
+    """Holds settings and no learned state. Every method uses all the bars it is given, and no others.
+
+    A ticker's result never depends on which others are in the same call, except through the pool.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """Keys of `TickerFeatures.blocks` that it reads: `price`, `trends`, `earnings`, `news`."""
+
+    @property
+    def is_baseline(self) -> bool:
+        """Baselines are refitted on the retraining cadence, and neither updated nor put on trial."""
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """The settings that shape its weights, as JSON. Stored weights serve only an equal recipe."""
+
+    def train(self, pool: Sequence[TickerFeatures]) -> Fit: ...
+
+    def update(self, fit: Fit, pool: Sequence[TickerFeatures], new_days: int) -> Fit:
+        """Carry on from `fit`, which has not seen the last `new_days` bars of each ticker."""
+
+    def adapt(self, fit: Fit, tickers: Sequence[TickerFeatures]) -> list[Weights]:
+        """Each ticker's own weights."""
+
+    def predict(
+        self, fit: Fit, own: Sequence[Weights], tickers: Sequence[TickerFeatures], days: Sequence[int]
+    ) -> list[NDArray[np.float64]]:
+        """Quantiles of the adjusted log return from each ticker's last `days` bars: [days, horizons, levels].
+
+        The forecast from a day is the same whichever later bars, and however many days, are given.
+        """

@@ -1,0 +1,76 @@
+"""One run of the job: its settings, its moment in time and its record."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from sqlalchemy import Engine
+
+from forecasting.errors import Problem, describe
+from forecasting.progress import Track, unwatched
+from forecasting.settings import Settings
+from forecasting.store import locks, runs
+from forecasting.version import code_version
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    settings: Settings
+    engine: Engine
+    now: datetime
+    """Read once, with a zone. Steps use it for every `known_at`, and never look at the clock."""
+    track: Track = unwatched
+    started: float = field(default_factory=time.time)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    def clock(self) -> datetime:
+        """`now` plus the time that the run has taken, for deadlines that it could miss while working."""
+        return self.now + timedelta(seconds=time.time() - self.started)
+
+    def report(self, problems: Iterable[Problem]) -> None:
+        with self.engine.begin() as connection:
+            runs.add_problems(connection, self.id, problems, self.now)
+
+    @contextmanager
+    def timing(self, step: str) -> Iterator[None]:
+        began = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds[step] = self.seconds.get(step, 0.0) + time.perf_counter() - began
+
+
+@contextmanager
+def start_run(
+    settings: Settings,
+    engine: Engine,
+    flow: str,
+    now: datetime,
+    track: Track = unwatched,
+    label: str = "default",
+) -> Iterator[Run]:
+    """Record a run in `runs`, and how it ended: failed if it raised or reported an error."""
+    with locks.holder(engine) as holder:
+        with engine.begin() as connection:
+            runs.close_abandoned(connection, now)
+            run_id = runs.begin(connection, flow, label, now, settings.on_record(), code_version())
+            locks.mark_alive(holder, run_id)
+        run = Run(run_id, settings, engine, now, track)
+        try:
+            yield run
+        except BaseException as error:
+            stopped = not isinstance(error, Exception)
+            run.report(
+                [Problem(None, flow, "error", "Stopped before its end" if stopped else describe(error))]
+            )
+            _finish(run, interrupted=stopped)
+            raise
+        _finish(run, interrupted=False)
+
+
+def _finish(run: Run, interrupted: bool) -> None:
+    with run.engine.begin() as connection:
+        runs.finish(connection, run.id, run.clock(), run.seconds, interrupted)

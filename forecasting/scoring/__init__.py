@@ -1,0 +1,1 @@
+"""Losses, coverage and comparisons."""

@@ -1,0 +1,70 @@
+"""One typed settings object: `forecast.toml`, then `FORECAST_*` variables, then flags."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    TomlConfigSettingsSource,
+)
+
+from forecasting.errors import UsageError
+from forecasting.settings.job import JobSettings
+from forecasting.settings.models import ModelSettings
+from forecasting.settings.news import NewsSettings
+from forecasting.settings.operations import OperationsSettings
+from forecasting.settings.prices import PriceSettings
+from forecasting.settings.trends import TrendsSettings
+
+
+class Settings(
+    JobSettings, ModelSettings, PriceSettings, TrendsSettings, NewsSettings, OperationsSettings, BaseSettings
+):
+    model_config = SettingsConfigDict(
+        env_prefix="FORECAST_",
+        env_ignore_empty=True,
+        toml_file="forecast.toml",
+        extra="forbid",
+        frozen=True,
+        enable_decoding=False,
+        hide_input_in_errors=True,
+    )
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls)
+
+    def on_record(self) -> dict[str, Any]:
+        """The settings as stored with a run. Secrets come out as asterisks."""
+        return self.model_dump(mode="json")
+
+
+def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
+    """Read the settings; a flag that is None was not given."""
+    try:
+        return Settings(**{name: value for name, value in (flags or {}).items() if value is not None})
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise UsageError(f"forecast.toml cannot be read: {error}") from None
+    except ValidationError as error:
+        raise UsageError("; ".join(_explain(fault) for fault in error.errors())) from None
+
+
+def _explain(fault: Mapping[str, Any]) -> str:
+    name = str(fault["loc"][0]) if fault["loc"] else ""
+    if fault["type"] == "extra_forbidden":
+        near = difflib.get_close_matches(name.lower(), Settings.model_fields, n=1)
+        return f"There is no setting '{name}'" + (f" (did you mean '{near[0]}'?)" if near else "")
+    reason = fault["msg"].removeprefix("Value error, ")
+    return f"Wrong setting {name} (FORECAST_{name.upper()}): {reason}" if name else f"Wrong setting: {reason}"

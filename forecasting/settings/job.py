@@ -1,0 +1,39 @@
+"""Where the job keeps its data, and when it trains."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, BaseModel, Field, PositiveInt, SecretStr
+
+
+class JobSettings(BaseModel):
+    home: Annotated[Path, AfterValidator(lambda folder: folder.expanduser().absolute())] = Field(
+        default_factory=lambda: user_data_path("nightly-forecast"),
+        description="Folder for the private Postgres, Prefect's state, caches and reports.",
+    )
+    database_url: SecretStr | None = Field(
+        default=None,
+        description="An existing Postgres. Without it the job starts a private one under `home`.",
+    )
+    retrain_every: PositiveInt | Literal["never"] = Field(
+        default=21, description="Trading days after which a model is trained afresh, or `never`."
+    )
+    nightly_updates: bool = Field(
+        default=True, description="Between retrainings, update the stored weights on each new day."
+    )
+    holdout_days: int = Field(
+        default=60,
+        ge=20,
+        le=125,
+        description="Each ticker's latest days that training leaves alone, to check a new model on.",
+    )
+    keep_weights: int = Field(
+        default=3, ge=1, description="Versions of each model whose weights are kept; older rows stay."
+    )
+    batch_tickers: int = Field(
+        default=250, ge=1, description="Tickers loaded, forecast and written together. Changes no forecast."
+    )
+    dask_address: str | None = Field(
+        default=None, description="Scheduler of an existing Dask cluster that trains and forecasts."
+    )

@@ -1,0 +1,7 @@
+"""Headlines and their encoder."""
+
+from pydantic import BaseModel
+
+
+class NewsSettings(BaseModel):
+    pass

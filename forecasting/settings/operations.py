@@ -1,0 +1,7 @@
+"""The private server, schedules and alerts."""
+
+from pydantic import BaseModel
+
+
+class OperationsSettings(BaseModel):
+    pass

@@ -1,0 +1,7 @@
+"""Fetching search interest."""
+
+from pydantic import BaseModel
+
+
+class TrendsSettings(BaseModel):
+    pass

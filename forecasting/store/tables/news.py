@@ -1,0 +1,1 @@
+"""Headlines and their encoders."""

@@ -1,0 +1,26 @@
+"""Runs the migrations on the connection that the job hands over, or else on the configured database."""
+
+from alembic import context
+from sqlalchemy import Connection
+
+from forecasting.errors import ForecastError
+from forecasting.settings import load_settings
+from forecasting.store import locks
+from forecasting.store.database import connect
+from forecasting.store.tables import metadata
+
+
+def migrate(connection: Connection) -> None:
+    locks.hold_for_transaction(connection, locks.Lock.MIGRATION)
+    context.configure(connection=connection, target_metadata=metadata)
+    context.run_migrations()
+
+
+if handed_over := context.config.attributes.get("connection"):
+    migrate(handed_over)
+else:
+    try:
+        with connect(load_settings()).begin() as own:
+            migrate(own)
+    except ForecastError as error:
+        raise SystemExit(str(error)) from None
