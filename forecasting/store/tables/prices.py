@@ -1,30 +1,94 @@
 """Prices and earnings dates."""
 
-from sqlalchemy import Boolean, Date, Double, Table, false
+from typing import Any
 
-from forecasting.store.tables.base import Instant, column, metadata, symbol_column
+from sqlalchemy import BigInteger, Boolean, Column, Date, Double, Index, Integer, Table, Text, false
+
+from forecasting.store.tables.base import Instant, column, metadata, one_of, symbol_column
+
+
+def _bar_columns() -> list[Column[Any]]:
+    return [
+        symbol_column(primary_key=True),
+        column("date", Date, "The trading day, as the exchange dates it.", primary_key=True),
+        column("open", Double, "Opening price, adjusted for splits.", nullable=True),
+        column("high", Double, "Highest price, adjusted for splits.", nullable=True),
+        column("low", Double, "Lowest price, adjusted for splits.", nullable=True),
+        column("close", Double, "Closing price as on a quote screen: adjusted for splits, not dividends."),
+        column("adj_close", Double, "Close adjusted for splits and dividends. Returns come from it."),
+        column("volume", Double, "Shares traded, adjusted for splits.", nullable=True),
+        column("dividend", Double, "Dividend per share that went ex on this day.", server_default="0"),
+        column("split", Double, "New shares per old share from this day on, or empty.", nullable=True),
+        column(
+            "suspect",
+            Boolean,
+            "The move into this bar is a fault: never trained on or scored.",
+            server_default=false(),
+        ),
+        column("source", Text, "Where the bar came from: yahoo, file or demo.", server_default="file"),
+    ]
+
 
 prices = Table(
     "prices",
     metadata,
-    symbol_column(primary_key=True),
-    column("date", Date, "The trading day, as the exchange dates it.", primary_key=True),
-    column("open", Double, "Opening price, adjusted for splits.", nullable=True),
-    column("high", Double, "Highest price, adjusted for splits.", nullable=True),
-    column("low", Double, "Lowest price, adjusted for splits.", nullable=True),
-    column("close", Double, "Closing price as on a quote screen: adjusted for splits, not dividends."),
-    column("adj_close", Double, "Close adjusted for splits and dividends. Returns come from it."),
-    column("volume", Double, "Shares traded, adjusted for splits.", nullable=True),
-    column("dividend", Double, "Dividend per share that went ex on this day.", server_default="0"),
-    column(
-        "split", Double, "New shares per old share from this day on; empty without a split.", nullable=True
-    ),
-    column(
-        "suspect",
-        Boolean,
-        "The move into this bar is a fault: never trained on or scored.",
-        server_default=false(),
-    ),
-    column("known_at", Instant, "Since when the row has held these values."),
+    *_bar_columns(),
+    column("known_at", Instant, "When the bar was stored or last corrected. A rebasing leaves it."),
     comment="The current best history: one row per ticker and finished trading day.",
+)
+
+superseded_prices = Table(
+    "superseded_prices",
+    metadata,
+    *_bar_columns(),
+    column("known_at", Instant, "When this version was stored.", primary_key=True),
+    column("known_until", Instant, "When it was corrected."),
+    comment="Bars as they stood just before a correction. Read them through prices_known.",
+)
+
+price_rebasings = Table(
+    "price_rebasings",
+    metadata,
+    symbol_column(primary_key=True),
+    column("known_at", Instant, "When the history was rescaled.", primary_key=True),
+    column("price_factor", Double, "What open, high, low, close and dividend were multiplied by."),
+    column("adj_factor", Double, "What adj_close was multiplied by."),
+    column("volume_factor", Double, "What volume was multiplied by."),
+    comment="One row each time a split or dividend rescaled a ticker's whole history.",
+)
+
+price_changes = Table(
+    "price_changes",
+    metadata,
+    column("id", BigInteger, "The order of the saves.", primary_key=True),
+    symbol_column(),
+    column("from_date", Date, "The earliest day added or altered."),
+    column("known_at", Instant, "When the save happened."),
+    Index(None, "symbol", "known_at"),  # a ticker's latest save
+    comment="One row per save that added or altered a ticker's prices; tells scoring what to look at again.",
+)
+
+yahoo_fetches = Table(
+    "yahoo_fetches",
+    metadata,
+    symbol_column(primary_key=True),
+    column("asked_from", Date, "The earliest day that Yahoo has answered for.", nullable=True),
+    column("whole_at", Instant, "When the whole history was last fetched.", nullable=True),
+    column("refetches", Integer, "Whole fetches still to try, as days were missing.", server_default="0"),
+    column("misses", Integer, "Fetches in a row for which Yahoo had no prices.", server_default="0"),
+    column("earnings_at", Instant, "When earnings dates were last fetched.", nullable=True),
+    comment="What has been asked of Yahoo for each ticker, which decides the next request.",
+)
+
+earnings = Table(
+    "earnings",
+    metadata,
+    symbol_column(primary_key=True),
+    column("date", Date, "The day of the release, in the exchange's zone.", primary_key=True),
+    column("timing", Text, "before_open, in_session or after_close; empty if unknown.", nullable=True),
+    column("source", Text, "Where the date came from: yahoo, file or demo."),
+    column("known_from", Instant, "When the date was first stored.", primary_key=True),
+    column("known_until", Instant, "When it was moved or withdrawn; empty while believed.", nullable=True),
+    one_of("timing", "before_open", "in_session", "after_close"),
+    comment="Earnings dates, past and scheduled. Rows with an empty known_until are today's calendar.",
 )

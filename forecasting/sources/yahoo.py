@@ -1,0 +1,87 @@
+"""Calling Yahoo through yfinance: its set-up, its pace, and what its errors mean."""
+
+import logging
+import warnings
+from collections.abc import Callable, Hashable
+from functools import partial
+
+import yfinance as yf
+from yfinance import exceptions
+from yfinance.data import YfData
+
+from forecasting.errors import describe
+from forecasting.settings import Settings
+from forecasting.sources.pacing import Answer, Pacer, ServiceError, ThrottledError, TransientError
+
+
+class NoPricesError(ServiceError):
+    """Yahoo answered, but without prices. One such answer proves nothing about the ticker."""
+
+
+class UnknownSymbolError(NoPricesError):
+    """Yahoo says that it has no such symbol."""
+
+
+class EmptyReplyError(NoPricesError, TransientError):
+    """A reply without bars, which is also how throttling can look."""
+
+
+class Yahoo:
+    """All of a run's calls go through one of these, as they share one rate limit."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.pacer = Pacer(
+            "Yahoo",
+            pause=settings.yahoo_pause_seconds,
+            retry_wait=settings.yahoo_retry_seconds,
+            throttle_wait=settings.yahoo_throttle_seconds,
+            budget=settings.yahoo_budget_minutes * 60,
+            attempts=settings.yahoo_attempts,
+        )
+        yf.config.debug.hide_exceptions = False
+        yf.set_tz_cache_location(str(settings.home / "cache" / "yfinance"))
+
+    def call(self, request: Callable[[], Answer]) -> Answer:
+        """Pace and retry `request`, which must build its own `yf.Ticker`. Raises only ServiceErrors."""
+        return self.pacer.call(partial(attempt, request))
+
+
+_latest: dict[Hashable, Yahoo] = {}
+
+
+def yahoo_for(settings: Settings, run_key: Hashable) -> Yahoo:
+    """The same Yahoo for each step of a run, so that all of them leave it alone once it has refused."""
+    if run_key not in _latest:
+        _latest.clear()
+        _latest[run_key] = Yahoo(settings)
+    return _latest[run_key]
+
+
+def attempt(request: Callable[[], Answer]) -> Answer:
+    """One try, with whatever it raises turned into a ServiceError."""
+    YfData.cache_get.cache_clear()  # it keeps error replies too, and a retry would send nothing
+    logging.getLogger("yfinance").setLevel(logging.CRITICAL)  # failures become problems instead
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return request()
+    except ServiceError:
+        raise
+    except Exception as error:
+        raise _classify(error) from None
+
+
+def _classify(error: Exception) -> ServiceError:
+    if isinstance(error, exceptions.YFRateLimitError):
+        return ThrottledError("Yahoo is limiting requests (429)")
+    not_found = "No data found" in (getattr(error, "yahoo_reason", None) or "")
+    if not_found or isinstance(error, exceptions.YFTzMissingError):
+        return UnknownSymbolError("Yahoo does not know this symbol")
+    if isinstance(error, exceptions.YFPricesMissingError):
+        return EmptyReplyError("Yahoo's reply held no prices")
+    if isinstance(error, exceptions.YFDataException):
+        return TransientError("Yahoo is down")
+    if isinstance(error, OSError) and not isinstance(error, ValueError):
+        # The text of a network error can hold the address, with its crumb, or a proxy's password.
+        return TransientError(f"Yahoo could not be reached ({type(error).__name__})")
+    return TransientError(f"Yahoo's reply could not be read ({describe(error)[:120]})")

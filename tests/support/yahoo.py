@@ -1,0 +1,297 @@
+"""A stand-in Yahoo behind the real yfinance.
+
+with StandInYahoo(now="2025-03-06 02:30") as yahoo:  # UTC; set yahoo.now to move on
+    yahoo.list("ZORB", random_bars("ZORB"), name="Zorb Inc.", earnings=["2025-04-24 16:00"])
+    yahoo.fail("429", symbol="ZORB", times=2)
+    yahoo.route("news", "nexus-finance", lambda request: (200, {"data": {}}))
+    ...
+    assert len(yahoo.asked("bars", "ZORB")) == 3
+
+Inside it, settings read from the environment have no waits for Yahoo.
+"""
+
+import json
+import os
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from unittest import mock
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import numpy as np
+import pandas as pd
+import requests
+import yfinance as yf
+from yfinance import cache
+from yfinance.data import YfData
+
+from forecasting.calendars import get_calendar
+from forecasting.sources.markets import calendar_for
+
+NO_WAITS = {"yahoo_pause_seconds": 0, "yahoo_retry_seconds": 0, "yahoo_throttle_seconds": 0}
+FAULTS = ("429", "timeout", "html", "empty", "partial")
+"""Also understood: `partial_head` (the older half is lost) and `partial_middle`. `partial` loses the newer."""
+
+_NOT_FOUND = {"code": "Not Found", "description": "No data found, symbol may be delisted"}
+_PRICES = ["open", "high", "low", "close"]
+
+
+@dataclass
+class Listing:
+    """Change any field between nights. `bars` is on the share basis that follows its last split."""
+
+    symbol: str
+    bars: pd.DataFrame
+    """date, close, and any of open, high, low, volume, dividend, split. adj_close is worked out."""
+    name: str | None = None
+    currency: str = "USD"
+    exchange: str = "NMS"
+    instrument_type: str = "EQUITY"
+    calendar: str = "XNYS"
+    earnings: list = field(default_factory=list)
+    """Moments in New York time, as Yahoo's page gives them."""
+
+
+@dataclass(frozen=True)
+class Request:
+    route: str
+    """bars, zone, hourly, earnings, search, quote, or the name of an added route."""
+    symbol: str | None
+    params: dict
+    body: dict | None
+
+
+@dataclass
+class _Fault:
+    kind: str
+    route: str | None
+    symbol: str | None
+    times: float
+
+
+class StandInYahoo(requests.adapters.BaseAdapter):
+    def __init__(self, now="2025-03-06 02:30"):
+        self.now = now
+        self.listings = {}
+        self.searches = {}
+        """Quotes to answer a query with, in place of the listings whose name or symbol matches."""
+        self.requests = []
+        self.faults = []
+        self._routes = []
+        self._repeat = None
+
+    def list(self, symbol, bars, **details):
+        details.setdefault("calendar", calendar_for(symbol, details.get("exchange")))
+        self.listings[symbol] = Listing(symbol, bars, **details)
+        return self.listings[symbol]
+
+    def fail(self, kind, symbol=None, route="bars", times=1):
+        """Spoil the next matching requests; `route=None` matches all, and `times=math.inf` never ends.
+
+        yfinance's own immediate repeat of a refused request gets the same answer and is not counted.
+        """
+        self.faults.append(_Fault(kind, route, symbol, times))
+
+    def route(self, name, url_part, answer):
+        """Answer URLs that hold `url_part` with `answer(request) -> (status, text or JSON)`. Newest wins."""
+        self._routes.insert(0, (name, url_part, answer))
+
+    def asked(self, route, symbol=None):
+        return [r for r in self.requests if r.route == route and symbol in (None, r.symbol)]
+
+    def __enter__(self):
+        self._stack = stack = ExitStack()
+        environment = {f"FORECAST_{name.upper()}": str(value) for name, value in NO_WAITS.items()}
+        for name in environment.keys() - os.environ.keys():
+            os.environ[name] = environment[name]
+            stack.callback(os.environ.pop, name, None)
+        refusal = OSError("Only the stand-in may be called")
+        stack.enter_context(mock.patch("curl_cffi.requests.Session.request", side_effect=refusal))
+        yf.set_tz_cache_location(stack.enter_context(tempfile.TemporaryDirectory()))
+        stack.enter_context(mock.patch.object(cache._TzCacheManager, "_tz_cache", None))
+        stack.enter_context(mock.patch.object(cache._CookieCacheManager, "_Cookie_cache", None))
+        stack.enter_context(mock.patch.dict(type(YfData)._instances, clear=True))
+        session = requests.Session()
+        session.trust_env = False
+        for scheme in ("https://", "http://"):
+            session.mount(scheme, self)
+        YfData(session=session)
+        YfData.cache_get.cache_clear()
+        return self
+
+    def __exit__(self, *error):
+        self._stack.close()
+
+    def close(self):
+        pass
+
+    def send(self, prepared, **options):
+        status, body = self._answer(prepared)
+        response = requests.Response()
+        response.status_code, response.url, response.request = status, prepared.url, prepared
+        response.encoding = "utf-8"
+        response._content = (body if isinstance(body, str) else json.dumps(body)).encode()
+        return response
+
+    def _answer(self, prepared):
+        url = urlsplit(prepared.url)
+        if url.path.endswith("getcrumb"):
+            return 200, "crumb"
+        if url.hostname in ("fc.yahoo.com", "guce.yahoo.com"):
+            return 200, "<html></html>"
+        if repeat := self._repeat:
+            self._repeat = None
+            return repeat
+        request, answer = self._recognise(url, prepared)
+        self.requests.append(request)
+        kind = self._next_fault(request)
+        if kind == "timeout":
+            raise requests.Timeout("The stand-in did not answer in time")
+        if kind == "429":
+            reply = 429, "Too Many Requests"
+        elif kind == "html":
+            reply = 500, "<html><body>Something went wrong</body></html>"
+        elif kind and request.route == "bars":
+            reply = self._chart(request, kind)
+        else:
+            reply = (200, {}) if kind else answer(request)
+        self._repeat = reply if reply[0] >= 400 else None
+        return reply
+
+    def _recognise(self, url, prepared):
+        params = dict(parse_qsl(url.query))
+        body = json.loads(prepared.body) if prepared.body else None
+        symbol = params.get("symbol") or params.get("symbols")
+        chart = "zone" if "range" in params else "bars" if params.get("interval") == "1d" else "hourly"
+        if "/chart/" in url.path:
+            symbol = unquote(url.path.rpartition("/")[2])
+        elif body:
+            variables = body.get("variables", {}).get("listInput", {}).get("queryVariables", {})
+            symbol = variables.get("tickerSymbol", [None])[0]
+        built_in = [
+            (chart, "/v8/finance/chart/", self._chart),
+            ("earnings", "/calendar/earnings", self._earnings),
+            ("search", "/v1/finance/search", self._search),
+            ("quote", "/v7/finance/quote", lambda _: (200, {"quoteResponse": {"result": []}})),
+            ("other", "", lambda _: (200, {})),
+        ]
+        name, _, answer = next(route for route in self._routes + built_in if route[1] in prepared.url)
+        return Request(name, symbol, params, body), answer
+
+    def _next_fault(self, request):
+        for fault in self.faults:
+            if (
+                fault.times > 0
+                and fault.route in (None, request.route)
+                and fault.symbol in (None, request.symbol)
+            ):
+                fault.times -= 1
+                return fault.kind
+        return None
+
+    def bars_now(self, symbol):
+        """The history as Yahoo would give it at `now`: with no later split or dividend applied."""
+        listing = self.listings[symbol]
+        calendar = get_calendar(listing.calendar)
+        now = pd.to_datetime(self.now, utc=True).tz_convert(None).to_datetime64()
+        bars = listing.bars.reindex(columns=["date", *_PRICES, "volume", "dividend", "split"])
+        bars = bars.fillna({"dividend": 0.0, **dict.fromkeys(_PRICES[:3], bars["close"])})
+        bars["split"] = bars["split"].where(bars["split"] > 0, 1.0)
+        days = bars["date"].to_numpy("datetime64[D]")
+        session = np.searchsorted(calendar.days, days, side="right") - 1
+        bars["opens"] = calendar.opens[session] + (days - calendar.days[session])
+        later_splits = bars["split"][bars["opens"] > now].prod()
+        trading = (calendar.closes[session] > now) & (bars["opens"] <= now)
+        bars.loc[trading, "close"] = (bars["open"] + bars["close"]) / 2
+        bars["volume"] = (bars["volume"] / later_splits / np.where(trading, 2, 1)).round()
+        bars = bars[bars["opens"] <= now].copy()
+        bars[[*_PRICES, "dividend"]] *= later_splits
+        kept = (1 - bars["dividend"] / bars["close"].ffill().shift()).fillna(1.0)
+        return bars.assign(adj_close=bars["close"] * kept[::-1].cumprod()[::-1] / kept)
+
+    def _chart(self, request, fault=None):
+        if request.symbol not in self.listings:
+            return 404, {"chart": {"result": None, "error": _NOT_FOUND}}
+        listing, bars = self.listings[request.symbol], self.bars_now(request.symbol)
+        bars["at"] = bars["opens"].to_numpy("datetime64[s]").astype(int)
+        meta = {
+            "symbol": listing.symbol,
+            "longName": listing.name,
+            "currency": listing.currency,
+            "exchangeName": listing.exchange,
+            "instrumentType": listing.instrument_type,
+            "exchangeTimezoneName": str(get_calendar(listing.calendar).zone),
+            "firstTradeDate": int(bars["at"].min()) if len(bars) else None,
+            "regularMarketPrice": float(bars["close"].ffill().iloc[-1]) if len(bars) else None,
+            "priceHint": 2,
+            "validRanges": ["1d", "5d", "1mo", "1y", "max"],
+        }
+        if request.route == "bars":
+            bars = bars[
+                bars["at"].between(int(request.params["period1"]), int(request.params["period2"]) - 1)
+            ]
+        else:
+            bars = bars.tail(1 if request.route == "zone" else 0)
+        place = np.arange(len(bars)) / max(len(bars), 1)
+        lost = {"empty": (0, 1), "partial": (0.5, 1), "partial_head": (0, 0.5), "partial_middle": (0.3, 0.6)}
+        if fault:
+            bars = bars[(place < lost[fault][0]) | (place >= lost[fault][1])]
+        return 200, {"chart": {"result": [{"meta": meta, **_chart_body(bars)}], "error": None}}
+
+    def _earnings(self, request):
+        listing = self.listings.get(request.symbol)
+        if not listing or not listing.earnings:
+            return 200, "<html><body>No results</body></html>"
+        moments = sorted(pd.Timestamp(moment, tz="America/New_York") for moment in listing.earnings)[::-1]
+        header = ["Symbol", "Company", "Earnings Date", "EPS Estimate", "Reported EPS", "Surprise (%)"]
+        rows = [
+            [listing.symbol, "-", f"{moment:%B %d, %Y at %I %p %Z}", "1.0", "-", "-"]
+            for moment in moments[: int(request.params["size"])]
+        ]
+        return 200, pd.DataFrame(rows, columns=header).to_html(index=False)
+
+    def _search(self, request):
+        query = request.params["q"]
+        matches = [
+            {
+                "symbol": it.symbol,
+                "longname": it.name,
+                "exchange": it.exchange,
+                "quoteType": it.instrument_type,
+            }
+            for it in self.listings.values()
+            if query.upper() == it.symbol or query.lower() in (it.name or "").lower()
+        ]
+        return 200, {"quotes": self.searches.get(query, matches)}
+
+
+def _chart_body(bars):
+    if bars.empty:
+        return {"indicators": {"quote": [{}], "adjclose": [{}]}}
+
+    def listed(name):
+        return [None if value != value else value for value in bars[name].tolist()]
+
+    dividends, splits = bars[bars["dividend"] > 0], bars[bars["split"] != 1]
+    events = {
+        "dividends": {
+            str(bar.at): {"date": bar.at, "amount": bar.dividend} for bar in dividends.itertuples()
+        },
+        "splits": {
+            str(bar.at): {
+                "date": bar.at,
+                "numerator": bar.split,
+                "denominator": 1,
+                "splitRatio": f"{bar.split}:1",
+            }
+            for bar in splits.itertuples()
+        },
+    }
+    return {
+        "timestamp": listed("at"),
+        "events": {kind: found for kind, found in events.items() if found},
+        "indicators": {
+            "quote": [{name: listed(name) for name in [*_PRICES, "volume"]}],
+            "adjclose": [{"adjclose": listed("adj_close")}],
+        },
+    }
