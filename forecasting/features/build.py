@@ -1,0 +1,71 @@
+"""All of a ticker's features, built once and shared by every model."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from forecasting.calendars import Days
+from forecasting.features.block import FeatureBlock
+from forecasting.features.earnings import earnings_features
+from forecasting.features.moves import log_returns, measure_moves
+from forecasting.features.news import news_features
+from forecasting.features.price import price_features
+from forecasting.features.series import known_or
+from forecasting.features.trends import trends_features
+from forecasting.inputs.history import Floats, History
+from forecasting.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class TickerFeatures:
+    """Causal throughout: the features of `history.head(n)` equal `head(n)` of the features."""
+
+    history: History
+    scale: Floats
+    """The daily standard deviation in which inputs and targets are measured."""
+    blocks: Mapping[str, FeatureBlock]
+
+    @property
+    def symbol(self) -> str:
+        return self.history.symbol
+
+    @property
+    def dates(self) -> Days:
+        return self.history.dates
+
+    def __len__(self) -> int:
+        return len(self.history)
+
+    def head(self, bars: int) -> Self:
+        blocks = {name: block.head(bars) for name, block in self.blocks.items()}
+        return type(self)(self.history.head(bars), self.scale[:bars], blocks)
+
+    def outcomes(self, horizons: Iterable[int]) -> Floats:
+        """[bars, horizons]: the adjusted log return that followed; NaN if not yet known or suspect."""
+        price, faults = np.cumsum(known_or(log_returns(self.history), 0.0)), np.cumsum(self.history.suspect)
+        columns = []
+        for days in horizons:
+            column = np.full(len(self), np.nan)
+            column[:-days] = np.where(faults[days:] == faults[:-days], price[days:] - price[:-days], np.nan)
+            columns.append(column)
+        return np.stack(columns, axis=1)
+
+    def first_bar_of_last(self, years: int) -> int:
+        return int(np.searchsorted(self.dates, self.dates[-1] - np.timedelta64(round(365.25 * years), "D")))
+
+
+def build_features(histories: Iterable[History], settings: Settings) -> list[TickerFeatures]:
+    return [_features_of(history, settings) for history in histories]
+
+
+def _features_of(history: History, settings: Settings) -> TickerFeatures:
+    moves = measure_moves(history)
+    blocks = {
+        "price": price_features(history, moves, settings),
+        "trends": trends_features(history, settings),
+        "earnings": earnings_features(history, moves, settings),
+        "news": news_features(history, settings),
+    }
+    return TickerFeatures(history, moves.scale, blocks)

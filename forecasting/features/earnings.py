@@ -1,0 +1,67 @@
+"""Earnings releases ahead and just behind, as each night believed them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forecasting.calendars import Days, get_calendar
+from forecasting.features.block import FeatureBlock
+from forecasting.features.moves import Moves, blended_scale
+from forecasting.features.series import Columns, block_of, decayed_sum, known_or, lag
+from forecasting.inputs.earnings import Earnings
+from forecasting.inputs.history import History
+from forecasting.settings import Settings
+
+_STALE_AFTER = 135  # trading days: some markets report twice a year
+_FAR = 10_000
+_USUAL_MOVE = 2.5  # in ordinary days' standard deviations, until a ticker has shown its own
+
+
+def earnings_features(history: History, moves: Moves, settings: Settings) -> FeatureBlock:
+    """A column that ends in `@h` reaches only the forecast for horizon h."""
+    earnings = history.earnings if history.earnings and len(history.earnings.reaction_day) else None
+    since, until = _days_since_and_until(history, earnings)
+    released = since == 0
+    quiet = blended_scale(*(np.where(released, np.nan, x) for x in (moves.variance, moves.returns)))
+    seen = released & np.isfinite(moves.returns)
+    sizes = np.where(seen, known_or(np.abs(moves.returns) / lag(quiet), 0.0).clip(max=12), 0.0)
+    move = (decayed_sum(sizes, 750) + 3 * _USUAL_MOVE) / (decayed_sum(seen.astype(float), 750) + 3)
+    columns: Columns = {
+        "earnings_today": released.astype(float),
+        "earnings_recent": np.where(released, 0.0, 0.7 ** since.clip(max=60)),
+        "earnings_quiet_scale": 4 * np.log(quiet / moves.scale),
+    }
+    for horizon in settings.horizons:
+        inside = until <= horizon
+        columns[f"earnings_ahead@{horizon}"] = inside / horizon**0.5
+        columns[f"earnings_size@{horizon}"] = inside * 0.5 * np.log1p(1.5 * move**2 / horizon)
+    known = since <= _STALE_AFTER
+    hindsight = known & (history.dates < earnings.collected_from) if earnings else known
+    return block_of(columns, known, hindsight)
+
+
+def _days_since_and_until(
+    history: History, earnings: Earnings | None
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Trading days since the last release and until the next, among those believed each night."""
+    since, until = np.full((2, len(history)), _FAR)
+    if earnings is None:
+        return since, until
+    sessions = get_calendar(history.calendar).days
+    today = np.searchsorted(sessions, history.dates, side="right") - 1
+    for nights, releases in _beliefs(history.dates, earnings):
+        days = np.concatenate([[-_FAR], np.searchsorted(sessions, releases), [len(sessions) + _FAR]])
+        following = np.searchsorted(days, today[nights], side="right")
+        since[nights], until[nights] = today[nights] - days[following - 1], days[following] - today[nights]
+    return since, until
+
+
+def _beliefs(dates: Days, earnings: Earnings) -> list[tuple[slice, Days]]:
+    """Stretches of nights during which the calendar did not change, each with its release days."""
+    standing = np.isnat(earnings.known_until)
+    changes = np.unique(np.concatenate([earnings.known_from, earnings.known_until[~standing]]))
+    starts = [*np.searchsorted(dates, changes), len(dates)]
+    beliefs = [(slice(0, starts[0]), earnings.reaction_day[standing])]
+    for day, first, last in zip(changes, starts, starts[1:], strict=False):
+        believed = (earnings.known_from <= day) & (standing | (day < earnings.known_until))
+        beliefs.append((slice(first, last), earnings.reaction_day[believed]))
+    return beliefs

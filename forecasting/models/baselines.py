@@ -1,0 +1,120 @@
+"""The forecasts that a network has to beat. All three have "no change" as their median."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.signal import lfilter
+
+from forecasting.features.build import TickerFeatures
+from forecasting.features.moves import LEAST_VARIANCE, log_returns
+from forecasting.features.series import ewm, known_or
+from forecasting.inputs.history import Floats
+from forecasting.models.distribution import NORMAL_QUANTILES, student_quantiles
+from forecasting.models.interface import Fit, Weights
+from forecasting.quantiles import LEVELS, MEDIAN
+from forecasting.settings import Settings
+
+_DECAY = 0.94  # RiskMetrics
+
+
+@dataclass(frozen=True)
+class Baseline(ABC):
+    """Tickers share nothing, so all that is learned is in their own weights."""
+
+    name: str
+    settings: Settings
+    inputs = ("price",)
+    is_baseline = True
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        return self.settings.model_dump(mode="json", include={"horizons", "history_years"})
+
+    def train(self, pool: Sequence[TickerFeatures]) -> Fit:
+        return Fit({})
+
+    def update(self, fit: Fit, pool: Sequence[TickerFeatures], new_days: int) -> Fit:
+        return fit
+
+    def adapt(self, fit: Fit, tickers: Sequence[TickerFeatures]) -> list[Weights]:
+        return [self._estimate(t, t.first_bar_of_last(self.settings.history_years)) for t in tickers]
+
+    def predict(
+        self, fit: Fit, own: Sequence[Weights], tickers: Sequence[TickerFeatures], days: Sequence[int]
+    ) -> list[Floats]:
+        return [self._forecast(*each) for each in zip(own, tickers, days, strict=True)]
+
+    def _estimate(self, ticker: TickerFeatures, first_bar: int) -> Weights:
+        return {}
+
+    @abstractmethod
+    def _forecast(self, own: Weights, ticker: TickerFeatures, days: int) -> Floats: ...
+
+
+class Naive(Baseline):
+    """The spread of the ticker's past returns over each horizon."""
+
+    def _estimate(self, ticker: TickerFeatures, first_bar: int) -> Weights:
+        horizons, spreads = self.settings.horizons, []
+        for horizon, outcomes in zip(horizons, ticker.outcomes(horizons)[first_bar:].T, strict=True):
+            past = outcomes[np.isfinite(outcomes)]
+            if len(past) >= 3 * horizon:
+                quantiles = np.quantile(past, LEVELS)
+                spreads.append(quantiles - quantiles[MEDIAN])
+            else:  # too few separate periods to show a spread
+                spreads.append(ticker.scale[-1] * horizon**0.5 * NORMAL_QUANTILES)
+        return {"spread": np.array(spreads, np.float32)}
+
+    def _forecast(self, own: Weights, ticker: TickerFeatures, days: int) -> Floats:
+        return np.tile(own["spread"].astype(float), (days, 1, 1))
+
+
+class Ewma(Baseline):
+    """A normal distribution with exponentially weighted variance."""
+
+    def _forecast(self, own: Weights, ticker: TickerFeatures, days: int) -> Floats:
+        variance = ewm(log_returns(ticker.history) ** 2, np.log(0.5) / np.log(_DECAY))
+        variance = known_or(variance, ticker.scale**2)[len(ticker) - days :] + LEAST_VARIANCE
+        return np.sqrt(np.outer(variance, self.settings.horizons))[..., None] * NORMAL_QUANTILES
+
+
+class Garch(Baseline):
+    """GJR-GARCH(1, 1) with Student's t errors (Glosten, Jagannathan and Runkle, 1993)."""
+
+    def _estimate(self, ticker: TickerFeatures, first_bar: int) -> Weights:
+        returns = log_returns(ticker.history)[first_bar:]
+        returns = returns[np.isfinite(returns)]
+        variance = (returns @ returns) / max(len(returns), 1) + LEAST_VARIANCE
+        return {"parameters": np.array([variance, *_fit_garch(returns / variance**0.5)])}
+
+    def _forecast(self, own: Weights, ticker: TickerFeatures, days: int) -> Floats:
+        variance, omega, alpha, gamma, beta, freedom = own["parameters"]
+        returns = log_returns(ticker.history)
+        shocks = known_or((alpha + gamma * (returns < 0)) * returns**2 / variance, alpha + gamma / 2)
+        tomorrow = lfilter([1.0], [1.0, -beta], omega + shocks, zi=[beta])[0][len(ticker) - days :]
+        carried = min(alpha + gamma / 2 + beta, 1.0) ** np.arange(max(self.settings.horizons))
+        daily = np.outer(tomorrow, carried) + omega * (np.cumsum(carried) - carried)
+        total = np.cumsum(daily, axis=1)[:, np.array(self.settings.horizons) - 1]
+        return np.sqrt(variance * total.clip(0) + LEAST_VARIANCE)[..., None] * student_quantiles(freedom)
+
+
+def _fit_garch(returns: Floats) -> Floats:
+    """Omega, alpha, gamma, beta and degrees of freedom for returns of unit variance; usual ones if unfit."""
+    from arch.univariate import arch_model  # takes a second to import
+
+    usual = np.array([0.03, 0.03, 0.08, 0.90, 6.0])
+    if np.count_nonzero(returns) < 100:
+        return usual
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        model = arch_model(returns, mean="Zero", p=1, o=1, q=1, dist="t", rescale=False)
+        result = model.fit(disp="off", show_warning=False, starting_values=usual)
+    found = result.params.to_numpy()
+    sound = result.convergence_flag == 0 and np.isfinite(found).all() and found[0] < 2 and found[-1] > 2.2
+    return found if sound else usual
+
+
+BASELINES: dict[str, type[Naive | Ewma | Garch]] = {"naive": Naive, "ewma": Ewma, "garch": Garch}

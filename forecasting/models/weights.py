@@ -1,0 +1,23 @@
+"""Weights as bytes for the database: npz, never pickle."""
+
+import io
+import zipfile
+
+import numpy as np
+
+from forecasting.errors import ForecastError
+from forecasting.models.interface import Weights
+
+
+def to_bytes(weights: Weights) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **weights)
+    return buffer.getvalue()
+
+
+def from_bytes(stored: bytes) -> Weights:
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(stored), allow_pickle=False) as archive:
+            return dict(archive)
+    except (zipfile.BadZipFile, ValueError, OSError, EOFError, RuntimeError) as error:
+        raise ForecastError(f"The stored weights are damaged ({error})") from None

@@ -1,0 +1,104 @@
+"""Cuts histories into the equally long sequences that a network reads.
+
+Sequences start at fixed bar numbers, so a day is always read with the same past, whatever else is asked.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from forecasting.features.build import TickerFeatures
+from forecasting.models.effects import Array
+from forecasting.settings import Settings
+
+STRIDE = 48
+"""Days forecast from each sequence, after its look-back."""
+_SETTLING_DAYS = 20  # a ticker's first scales rest on too few bars to learn from
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Arrays have a row per day forecast: `STRIDE` for each sequence, padded past a ticker's end."""
+
+    tickers: Sequence[TickerFeatures]
+    first_bars: Sequence[int]
+    """Each ticker's first day of interest."""
+    starts: Sequence[Array]
+    """Each ticker's sequences, by the first bar that they forecast from."""
+    settings: Settings
+
+    @classmethod
+    def covering(
+        cls, tickers: Sequence[TickerFeatures], first_bars: Sequence[int], settings: Settings
+    ) -> "Windows":
+        pairs = zip(tickers, first_bars, strict=True)
+        starts = [np.arange(first - first % STRIDE, len(ticker), STRIDE) for ticker, first in pairs]
+        return cls(tickers, first_bars, starts, settings)
+
+    @classmethod
+    def for_training(cls, pool: Sequence[TickerFeatures], settings: Settings, most: int) -> "Windows":
+        """The last `history_years` of each ticker, or a seeded sample of at most `most` sequences."""
+        pool = sorted(pool, key=lambda ticker: ticker.symbol)
+        first_bars = [ticker.first_bar_of_last(settings.history_years) for ticker in pool]
+        every = cls.covering(pool, first_bars, settings).starts
+        # A draw per sequence that does not change as days are added keeps the sample steady between nights.
+        draws = [np.random.default_rng([settings.seed, i]).random(len(pool[i]) // STRIDE + 1)[s // STRIDE]
+                 for i, s in enumerate(every)]  # fmt: skip
+        limit = np.sort(np.concatenate(draws))[:most][-1]
+        return cls(pool, first_bars, [s[d <= limit] for s, d in zip(every, draws, strict=True)], settings)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.starts))
+
+    @cached_property
+    def sequences(self) -> Array:
+        """[sequences, look-back + STRIDE, price columns]; zero outside the ticker's history."""
+        offsets, parts = np.arange(-self.settings.lookback, STRIDE), []
+        for ticker, starts in zip(self.tickers, self.starts, strict=True):
+            bars = starts[:, None] + offsets
+            part = ticker.blocks["price"].values.take(bars, axis=0, mode="clip")
+            part[(bars < 0) | (bars >= len(ticker))] = 0
+            parts.append(part)
+        return np.concatenate(parts)
+
+    @cached_property
+    def targets(self) -> Array:
+        """[rows, horizons]: outcomes over the scale and the root of the horizon; NaN if not to be learned."""
+        horizons, parts = self.settings.horizons, []
+        for ticker, first, bars in zip(self.tickers, self.first_bars, self._bars, strict=True):
+            scaled = ticker.outcomes(horizons).take(bars, axis=0, mode="clip") / np.sqrt(horizons)
+            scaled /= ticker.scale.take(bars, mode="clip")[:, None]
+            scaled[bars < max(first, _SETTLING_DAYS)] = np.nan
+            parts.append(scaled.astype(np.float32))
+        return np.concatenate(parts)
+
+    @cached_property
+    def days(self) -> Array:
+        return self.rows_of([ticker.dates for ticker in self.tickers]).astype(np.int64)
+
+    def columns(self, block: str) -> tuple[str, ...]:
+        return self.tickers[0].blocks[block].columns
+
+    def values(self, block: str) -> Array:
+        return self.rows_of([ticker.blocks[block].values for ticker in self.tickers])
+
+    def known(self, block: str) -> Array:
+        return self.rows_of([ticker.blocks[block].known for ticker in self.tickers])
+
+    def rows_of(self, arrays: Sequence[Array]) -> Array:
+        pairs = zip(arrays, self._bars, strict=True)
+        return np.concatenate([array.take(bars, axis=0, mode="clip") for array, bars in pairs])
+
+    def by_ticker(self) -> list[slice]:
+        """Each ticker's rows, from its first day of interest to its last bar."""
+        spans, offset = [], 0
+        for ticker, first, bars in zip(self.tickers, self.first_bars, self._bars, strict=True):
+            spans.append(slice(*(offset + np.searchsorted(bars, [first, len(ticker)]))))
+            offset += len(bars)
+        return spans
+
+    @cached_property
+    def _bars(self) -> list[Array]:
+        return [(starts[:, None] + np.arange(STRIDE)).ravel() for starts in self.starts]
