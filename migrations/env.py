@@ -5,13 +5,15 @@ from sqlalchemy import Connection
 
 from forecasting.errors import ForecastError
 from forecasting.settings import load_settings
-from forecasting.store import locks
+from forecasting.store import locks, schema
 from forecasting.store.database import connect
 from forecasting.store.tables import metadata
 
 
 def migrate(connection: Connection) -> None:
     locks.hold_for_transaction(connection, locks.Lock.MIGRATION)
+    schema.refuse_unfit(connection)
+    connection.exec_driver_sql("SET LOCAL search_path = public")  # not a schema named after the user
     context.configure(connection=connection, target_metadata=metadata)
     context.run_migrations()
 

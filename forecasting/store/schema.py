@@ -1,0 +1,70 @@
+"""Keeping the database's schema and the code's in step."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine, text
+
+from forecasting.errors import ForecastError
+
+_PACKAGED = Path(__file__).with_name("migrations")
+MIGRATIONS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "migrations"
+
+
+def revisions() -> list[str]:
+    """Oldest first. A migration's file name starts with its number, which spares importing Alembic."""
+    return sorted(file.name.partition("_")[0] for file in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def stored_revision(connection: Connection) -> str | None:
+    if connection.scalar(text("SELECT to_regclass('public.alembic_version')")) is None:
+        return None
+    return connection.scalar(text("SELECT version_num FROM public.alembic_version"))
+
+
+def refuse_unknown(revision: str | None) -> None:
+    if revision is not None and revision not in revisions():
+        raise ForecastError(
+            f"The database has schema {revision}, from a newer release or another program; this release knows "
+            f"up to {revisions()[-1]}. Nothing was changed: upgrade nightly-forecast, or use another database"
+        )
+
+
+def refuse_unfit(connection: Connection) -> None:
+    """Refuse a database that migrating would fail on halfway, or that could not hold what comes later."""
+    from forecasting.store.tables import metadata
+
+    revision = stored_revision(connection)
+    refuse_unknown(revision)
+    if (encoding := connection.scalar(text("SHOW server_encoding"))) != "UTF8":
+        raise ForecastError(f"The database's encoding is {encoding}: create one with `createdb -E UTF8`")
+    tables = connection.scalars(text("SELECT tablename FROM pg_tables WHERE schemaname = 'public'"))
+    if revision is None and (taken := sorted(set(tables) & set(metadata.tables))):
+        raise ForecastError(
+            f"The database already has tables of another program ({', '.join(taken)}). "
+            "Nothing was changed: give nightly-forecast a database of its own"
+        )
+
+
+def upgrade(engine: Engine, revision: str = "head") -> None:
+    """Migrate in one transaction: all of it happens, or none."""
+    from alembic import command
+    from alembic.config import Config
+
+    with engine.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, revision)
+
+
+def require_current(engine: Engine) -> None:
+    """Migrate an empty database. One that holds an older schema is upgraded only when asked."""
+    with engine.connect() as connection:
+        revision = stored_revision(connection)
+    refuse_unknown(revision)
+    if revision is None:
+        upgrade(engine)
+    elif revision != revisions()[-1]:
+        raise ForecastError(
+            f"The database has schema {revision} and this release needs {revisions()[-1]}: "
+            "run `forecast db backup`, then `forecast db upgrade`"
+        )
