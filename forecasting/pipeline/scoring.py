@@ -1,0 +1,88 @@
+"""Scoring forecasts as they come due."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection
+
+from forecasting.calendars import get_calendar
+from forecasting.pipeline.run import Run
+from forecasting.quantiles import COLUMNS
+from forecasting.scoring import comparisons, losses, pairs, sums
+from forecasting.store import scores, scoring_queue
+from forecasting.store.scoring_queue import Due
+from forecasting.store.tables.scoring import monthly_sums, score_sums
+
+_BATCH_FORECASTS = 200_000
+
+
+def score_due(run: Run) -> None:
+    """Score whatever came due or was restated. Each batch leaves the queue and enters the sums at once."""
+    with run.engine.begin() as connection:
+        scores.lock(connection)
+        _date_nights(connection)
+        scoring_queue.queue_rebuilds(connection)
+        scoring_queue.queue_restated(connection)
+        batches = list(_batches(scoring_queue.due(connection), run.settings.batch_tickers))
+    for batch in run.track(batches, "Scoring") if batches else ():
+        with run.engine.begin() as connection:
+            scores.lock(connection)
+            _score(connection, batch[0].kind, batch[0].label, [due.symbol for due in batch])
+
+
+def save_holdout(run: Run, connection: Connection, rows: pd.DataFrame) -> None:
+    """Replace these tickers' and models' `holdout` metrics. Outcomes and quantiles are log returns."""
+    rows = rows.dropna(subset="actual_return")
+    if rows.empty:
+        return
+    rows = rows.reset_index(drop=True)
+    rows[["growth", *COLUMNS]] = np.exp(rows[["actual_return", *COLUMNS]].to_numpy(float))
+    rows = rows.assign(base_close=rows["last_close"], hindsight=False, turbulent=False, sign=1)
+    scores.replace_holdout(connection, sums.by_ticker(rows, losses.terms(rows), "turbulent"))
+
+
+def forget_backfill(connection: Connection, label: str) -> None:
+    """Drop all that was derived from a backfill, in the transaction that deletes its predictions."""
+    scores.lock(connection)
+    scores.forget(connection, "backfill", label)
+
+
+def _batches(waiting: Sequence[Due], most_tickers: int) -> Iterator[list[Due]]:
+    batch: list[Due] = []
+    size = 0
+    for due in waiting:
+        is_full = len(batch) == most_tickers or size + due.forecasts > _BATCH_FORECASTS
+        if batch and (is_full or (due.kind, due.label) != (batch[0].kind, batch[0].label)):
+            yield batch
+            batch, size = [], 0
+        batch.append(due)
+        size += due.forecasts
+    if batch:
+        yield batch
+
+
+def _score(connection: Connection, kind: str, label: str, symbols: Sequence[str]) -> None:
+    rows = scoring_queue.take(connection, kind, label, symbols)
+    if rows.empty:
+        return
+    rows[list(COLUMNS)] = rows[list(COLUMNS)].div(rows["last_close"], axis=0)
+    rows["month"] = rows["as_of"].to_numpy("datetime64[M]")
+    terms = losses.terms(rows)
+    for table, split in ((score_sums, "turbulent"), (monthly_sums, "month")):
+        added = sums.with_pooled(sums.by_ticker(rows, terms, split), ["model", "horizon", split])
+        scores.add_sums(connection, table, added.assign(kind=kind, label=label))
+    tests = comparisons.advance(
+        scores.load_tests(connection, kind, label, symbols),
+        pairs.paired_losses(rows, terms),
+        scores.count_watched(connection),
+    )
+    scores.save_tests(connection, tests.assign(kind=kind, label=label))
+
+
+def _date_nights(connection: Connection) -> None:
+    """Note when each new night's forecasts go stale, since SQL knows no trading days."""
+    for name, nights in scores.undated_nights(connection).groupby("calendar"):
+        calendar = get_calendar(str(name))
+        next_close = calendar.close(calendar.after(nights["as_of"]))
+        scores.date_nights(connection, nights.assign(stale_at=pd.to_datetime(next_close, utc=True)))

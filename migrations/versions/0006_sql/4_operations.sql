@@ -1,0 +1,57 @@
+CREATE VIEW provenance AS
+SELECT p.symbol, p.model, p.horizon, p.as_of, p.target_date, p.kind, p.label, p.predicted_close, p.created_at,
+    p.run_id, runs.flow, runs.code_version, runs.settings AS run_settings,
+    p.model_version_id, version.action, version.reason AS training_reason,
+    version.trained_from, version.trained_through, version.seed, version.settings,
+    version.code_version AS training_code_version,
+    p.inputs, p.hindsight, runs.started_at AS inputs_known_at, p.as_of AS prices_through, p.trends_through
+FROM predictions AS p
+LEFT JOIN runs ON runs.id = p.run_id
+LEFT JOIN model_versions AS version ON version.id = p.model_version_id;
+
+CREATE VIEW last_night AS
+WITH latest AS (
+    SELECT max(started_at) AS started_at FROM runs WHERE flow = 'nightly-forecast'
+), events AS (
+    -- Markets in several zones have a run each, so a night is every run close to the latest.
+    SELECT runs.id AS run_id, runs.started_at, runs.status, symbol, step, severity,
+        coalesce(message, CASE runs.status WHEN 'running' THEN 'Not finished' ELSE 'Nothing failed' END) AS message
+    FROM runs
+    LEFT JOIN LATERAL (
+        SELECT * FROM problems WHERE run_id = runs.id AND severity <> 'info' OFFSET 0
+    ) AS problems ON true
+    WHERE flow = 'nightly-forecast' AND runs.started_at > (SELECT started_at - interval '20 hours' FROM latest)
+    UNION ALL
+    SELECT NULL, NULL, 'missed', NULL, 'schedule', 'error',
+        coalesce(
+            'Nothing has run since ' || to_char(started_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI "UTC"'),
+            'Nothing has run yet'
+        )
+    FROM latest
+    WHERE started_at IS NULL OR started_at < now() - interval '25 hours' AND (
+        -- Not on a weekend or holiday: a market has closed since, or no forecast is fresh.
+        SELECT coalesce(
+            bool_or(stale_at BETWEEN started_at AND now() - interval '12 hours')
+                OR max(stale_at) < now() - interval '12 hours',
+            true
+        )
+        FROM tickers, LATERAL (
+            SELECT stale_at FROM ticker_nights WHERE symbol = tickers.symbol ORDER BY as_of DESC LIMIT 1
+        ) AS night
+        WHERE active
+    )
+)
+SELECT events.*,
+    CASE WHEN symbol IS NOT NULL THEN coalesce(
+        (
+            SELECT string_agg(DISTINCT format(
+                '%s from %s%s', model, as_of, CASE WHEN r.run_id < events.run_id THEN ', by an earlier run' END
+            ), '; ')
+            FROM recommended AS r WHERE r.symbol = events.symbol
+        ),
+        'nothing'
+    ) ELSE (
+        SELECT format('new forecasts for %s ticker(s)', count(DISTINCT p.symbol))
+        FROM predictions AS p WHERE p.run_id = events.run_id
+    ) END AS published
+FROM events;
