@@ -1,0 +1,80 @@
+"""Which ranges to ask Google Trends for. The step of an answer follows from the length of its range."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+DAILY_DAYS, WEEKLY_DAYS = 266, 1885
+"""The longest ranges asked for: a few days under those at which Google's step grows."""
+
+OVERLAP = 60
+_WEEKLY_OVERLAP = 91
+_TOP_UP_OVERLAP = 90
+_LEAST_OVERLAP = 14
+_NOT_WORTH_A_REQUEST = 7
+
+
+@dataclass(frozen=True)
+class Span:
+    """Both ends included."""
+
+    first: date
+    last: date
+
+    @classmethod
+    def ending(cls, last: date, days: int, floor: date = date.min) -> "Span":
+        return cls(max(last - timedelta(days - 1), floor), last)
+
+
+def top_up(today: date, last_daily: date | None) -> Span | None:
+    """The one request that continues the stored days; None if they are too old for that, or absent."""
+    longest = Span.ending(today, DAILY_DAYS)
+    if last_daily is None or last_daily - timedelta(_LEAST_OVERLAP) < longest.first:
+        return None
+    return Span(max(longest.first, last_daily - timedelta(_TOP_UP_OVERLAP)), today)
+
+
+def older_window(reached: date, start: date) -> Span | None:
+    """The next daily window back from the day `reached`; None once history goes back to `start`."""
+    if (reached - start).days <= _NOT_WORTH_A_REQUEST:
+        return None
+    last = max(reached + timedelta(OVERLAP - 1), start + timedelta(DAILY_DAYS - 1))
+    return Span.ending(last, DAILY_DAYS)
+
+
+def reached_through(reached: date, stored: Sequence[Span]) -> date:
+    """How much further back windows that are already stored carry on from the day `reached`."""
+    for span in sorted(stored, key=lambda span: span.last, reverse=True):
+        if span.last >= reached + timedelta(_LEAST_OVERLAP):
+            reached = min(reached, span.first)
+    return reached
+
+
+def anchors(start: date, today: date) -> list[Span]:
+    """Weekly ranges that hold the daily windows together, newest first."""
+    days = (today - start).days + 1
+    if days <= 2 * DAILY_DAYS - OVERLAP:
+        return []
+    count = math.ceil((days - _WEEKLY_OVERLAP) / (WEEKLY_DAYS - _WEEKLY_OVERLAP))
+    stride = math.ceil((days - _WEEKLY_OVERLAP) / count)
+    return [
+        Span.ending(today - timedelta(number * stride), stride + _WEEKLY_OVERLAP, start)
+        for number in range(count)
+    ]
+
+
+def missing_anchor(window: Span, start: date, today: date, stored: Sequence[Span]) -> Span | None:
+    """The weekly range to fetch before this daily window, unless stored ones cover its start."""
+    day = max(window.first, start) + timedelta(7)  # answers begin with a whole week
+    if any(span.first <= day <= span.last for span in stored):
+        return None
+    return next((span for span in anchors(start, today) if span.first <= day <= span.last), None)
+
+
+def first_fetch(start: date, today: date) -> list[Span]:
+    """Every dated request of a first fetch."""
+    windows = [Span.ending(today, DAILY_DAYS)]
+    while older := older_window(windows[-1].first, start):
+        windows.append(older)
+    return windows + anchors(start, today)
