@@ -1,0 +1,1 @@
+"""Users' own CSV files, as vendors, libraries and spreadsheets write them."""

@@ -1,0 +1,168 @@
+"""Daily prices from a file: one ticker or many, in rows or side by side."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from forecasting.errors import ForecastError
+from forecasting.sources.files.dates import Moments, Stamps, read_dates
+from forecasting.sources.files.header import DATE_NAMES, SYMBOL_NAMES, match_roles, plain
+from forecasting.sources.files.numbers import Floats, read_numbers
+from forecasting.sources.files.options import ReadOptions
+from forecasting.sources.files.symbols import (
+    SYMBOL,
+    CalendarOf,
+    choose_symbols,
+    split_by_symbol,
+)
+from forecasting.sources.files.table import Column, Remarks, Table, read_table
+from forecasting.sources.markets import clean_symbol
+
+_VALUES = {
+    "adj_close": "adjclose adjustedclose closeadj closeadjusted adjustedclosingprice adjcloseprice"
+    " adjusted adjprice adjustedprice",
+    "close": "close closelast closingprice closeprice closing pxlast last lastprice schluss schlusskurs"
+    " zuletzt cloture dernier cierre fechamento chiusura ultimo slot zamkniecie 終値 收盘 收盘价 종가"
+    " price nav kurs",
+    "open": "open openingprice openprice opening pxopen eroffnung eroffn erster ouverture ouv apertura"
+    " abertura otwarcie 始値 开盘 开盘价 시가",
+    "high": "high highprice highestprice pxhigh hoch plushaut maximo maxima massimo hoog najwyzszy"
+    " 高値 最高 最高价 고가",
+    "low": "low lowprice lowestprice pxlow tief plusbas minimo minima minimo laag najnizszy"
+    " 安値 最低 最低价 저가",
+    "volume": "volume vol totalvolume pxvolume sharestraded totaltradedquantity volumen stucke wolumen 出来高"
+    " 成交量 거래량",
+    "dividend": "dividends dividend dividendamount divcash exdividend",
+    "split": "stocksplits stocksplit splits split splitcoefficient splitfactor splitratio",
+}
+VOCABULARY = {"date": DATE_NAMES, "symbol": SYMBOL_NAMES, **_VALUES}
+
+_HOUR = np.timedelta64(1, "h")
+
+
+def read_prices(
+    path: Path, options: ReadOptions, calendar_of: CalendarOf
+) -> tuple[dict[str, pd.DataFrame], Remarks]:
+    """Each symbol's bars as written: `date`, `close` and whichever other values the file has."""
+    table, owners = _without_yfinance_rows(read_table(path, VOCABULARY, options))
+    table = table.dated()
+    if side_by_side := _side_by_side(table, owners):
+        stamps = _read_stamps(table)
+        parts = {
+            symbol: (stamps, _read_values(side_by_side[written]))
+            for written, symbol in choose_symbols(table, list(side_by_side)).items()
+        }
+    else:
+        if not table.roles.keys() & _VALUES.keys() and len(others := table.unclaimed()) == 1:
+            table.roles["close"] = table.header.names.index(others[0].name)
+            table.remarks.notes.append(("info", f"took {others[0].name!r} as the close"))
+        values = _read_values(table)  # before the symbol, so that a file of another kind is called that
+        kept, groups = split_by_symbol(table)
+        stamps, rows_kept = _read_stamps(table), np.isin(table.columns[0].lines, kept.columns[0].lines)
+        positions = np.flatnonzero(rows_kept)
+        parts = {
+            symbol: (
+                stamps[positions[rows]],
+                {role: column[positions[rows]] for role, column in values.items()},
+            )
+            for symbol, rows in groups.items()
+        }
+    bars = {
+        symbol: pd.DataFrame({"date": _trading_days(stamps, symbol, calendar_of), **values}, copy=False)
+        for symbol, (stamps, values) in parts.items()
+    }
+    if len(side_by_side) > 1:  # a ticker's cells are empty on the days when only others traded
+        bars = {symbol: rows[rows["close"].notna()] for symbol, rows in bars.items()}
+    return bars, table.remarks
+
+
+def _without_yfinance_rows(table: Table) -> tuple[Table, list[str]]:
+    """`download().to_csv()` has header rows Price, Ticker and Date. Also returns each column's ticker."""
+    first_row = [column.cells[0].as_py() or "" for column in table.columns]
+    owners = next((row for row in (first_row, table.header.above) if row and plain(row[0]) == "ticker"), [])
+    if len(owners) != len(table.columns) or plain(table.header.names[0]) not in ("price", ""):
+        return table, []
+    table = table.where(~table.columns[0].matches("(?i)^(ticker|date|datetime)$"))
+    return replace(table, roles={"date": 0}), owners
+
+
+def _side_by_side(table: Table, owners: list[str]) -> dict[str, Table]:
+    """A table for each ticker, if tickers have columns of their own: yfinance's, or `Date,AAPL,MSFT`."""
+    date_name, *names = table.header.names
+    if not owners:
+        named_by_symbols = all(re.fullmatch(SYMBOL, name) for name in names) and not date_name.isupper()
+        if table.roles.keys() & {"close", "adj_close"} or not named_by_symbols:
+            return {}
+        owners, names = table.header.names, ["Close"] * len(names)
+    columns: dict[str, list[Column]] = {}
+    for owner, name, column in zip(owners[1:], names, table.columns[1:], strict=True):
+        if owner:
+            columns.setdefault(clean_symbol(owner), [table.columns[0]]).append(replace(column, name=name))
+    return {
+        symbol: replace(
+            table,
+            columns=own,
+            roles=match_roles(
+                ["date", *(column.name for column in own[1:])], VOCABULARY, table.options.columns
+            ),
+        )
+        for symbol, own in columns.items()
+    }
+
+
+def _read_values(table: Table) -> dict[str, Floats]:
+    columns = {role: column for role in _VALUES if (column := table.get(role)) is not None}
+    values = {
+        role: _read_ratios(table, column) if role == "split" else read_numbers(table, column)
+        for role, column in columns.items()
+    }
+    values = {role: numbers for role, numbers in values.items() if not np.isnan(numbers).all()}
+    if "close" in values:
+        return values
+    if "adj_close" not in values:
+        raise (
+            ForecastError("no row has a close")
+            if columns.keys() & {"close", "adj_close"}
+            else table.lacks("close")
+        )
+    # Without the plain close, nothing says how to bring the day's other prices to the adjusted basis.
+    return {"close": values["adj_close"]} | {role: values[role] for role in values.keys() & {"volume"}}
+
+
+def _read_ratios(table: Table, column: Column) -> Floats:
+    """Splits, written as 4, 4:1 or 4/1."""
+    if not column.matches(r"\d[:/]").any():
+        return read_numbers(table, column)
+    new, old = (
+        read_numbers(table, replace(column, cells=pc.replace_substring_regex(column.cells, other_side, "")))
+        for other_side in (r"[:/]\d.*", r"^.*\d[:/]|^[^:/]*$")
+    )
+    return new / np.where(old > 0, old, 1)
+
+
+def _read_stamps(table: Table) -> Stamps:
+    """The dates, which must be those of daily bars: a week's close would overwrite a day's."""
+    stamps = read_dates(table.require("date"), table.options.date_order)
+    days = np.unique(stamps.days)
+    gaps = np.diff(days) // (24 * _HOUR)
+    for step, least, most in (("weekly", 6, 8), ("monthly", 27, 34), ("quarterly", 88, 95)):
+        if len(gaps) >= 4 and np.mean((least <= gaps) & (gaps <= most)) >= 0.8:
+            raise ForecastError(f"holds {step} prices, and forecasts need daily ones")
+    if stamps.timed.any() and len(np.unique(stamps.written)) >= 3 * len(days) and "symbol" not in table.roles:
+        raise ForecastError("holds several bars a day, and forecasts need daily ones")
+    return stamps
+
+
+def _trading_days(stamps: Stamps, symbol: str, calendar_of: CalendarOf) -> Moments:
+    """The exchange's own day, also where stamps were converted to UTC or another zone."""
+    moved = stamps.timed & ~np.isnan(stamps.offsets)
+    if not moved.any():
+        return stamps.days
+    # An hour on: the days of currencies begin at midnight in London, 23:00 UTC in summer.
+    local = stamps.local(calendar_of(symbol).zone)
+    begins_next_day = local - local.astype("datetime64[D]") == 23 * _HOUR
+    return np.where(moved, (local + begins_next_day * _HOUR).astype("datetime64[D]"), stamps.days)
