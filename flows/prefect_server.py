@@ -15,6 +15,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 _THROWAWAY = {
     "PREFECT__SERVER_EPHEMERAL": "1",  # no scheduler and no UI
@@ -27,14 +28,25 @@ _THROWAWAY = {
 
 @contextmanager
 def server_process(
-    listener: socket.socket, log: Path, environment: Mapping[str, str], *, throwaway: bool
+    listener: socket.socket, log: Path, environment: Mapping[str, str], *, lock: IO[str] | None
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Hand the listener over to a new server. A throwaway one keeps nothing, so any number can run."""
+    """Hand the listener over to a new server.
+
+    With a lock, which it holds to its end, it uses Prefect's lasting database. Without one it is a
+    throwaway that keeps nothing, so any number can run.
+    """
     with listener, log.open("w") as output:
         child = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(listener.fileno()), *["--throwaway"] * throwaway],
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                __name__,
+                str(listener.fileno()),
+                "lasting" if lock else "throwaway",
+            ],
             env={**os.environ, **environment},
-            pass_fds=[listener.fileno()],
+            pass_fds=[held.fileno() for held in (listener, lock) if held],
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
@@ -83,8 +95,8 @@ def _use_throwaway_database() -> None:
 
 
 def main() -> None:
-    gc.disable()  # loading makes millions of objects that all stay; searching them is a third of the time
-    throwaway = "--throwaway" in sys.argv
+    gc.disable()  # loading makes millions of objects that all stay, so searching them is wasted
+    throwaway = sys.argv[2] == "throwaway"
     if throwaway:
         _use_throwaway_database()
 

@@ -60,7 +60,7 @@ def prefect_environment(variables: Mapping[str, str]) -> Iterator[None]:
 def base_variables(settings: Settings) -> dict[str, str]:
     """Analytics off, state under FORECAST_HOME, and the user's own profiles still read."""
     usual_home = Path(os.environ.get("PREFECT_HOME") or "~/.prefect").expanduser()
-    unproxied = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or "localhost"  # noqa: SIM112
+    unproxied = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or "localhost"
     return {
         **NO_ANALYTICS,
         "PREFECT_HOME": str(prefect_folder(settings)),
@@ -116,7 +116,7 @@ def prefect_session(settings: Settings) -> Iterator[None]:
 def _throwaway(stack: ExitStack, folder: Path) -> dict[str, str]:
     listener = socket.create_server(("127.0.0.1", 0))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
-    stack.enter_context(server_process(listener, folder / "throwaway.log", {}, throwaway=True))
+    stack.enter_context(server_process(listener, folder / "throwaway.log", {}, lock=None))
     return {"PREFECT_API_URL": url, **_UNWATCHED}
 
 

@@ -32,7 +32,7 @@ class OperationsSettings(BaseModel):
         description="A cron expression for the nightly run, in place of following the watchlist's calendars.",
     )
     schedule_timezone: Annotated[str, AfterValidator(_known_zone)] = Field(
-        default="America/New_York", description="The time zone of `schedule`."
+        default="America/New_York", description="The time zone of `schedule`, or of the 21:30 run."
     )
     prefect_port: int = Field(
         default=4200, ge=1, le=65535, description="Loopback port of the Prefect server that `serve` starts."
@@ -44,8 +44,8 @@ class OperationsSettings(BaseModel):
         default=None, description="Fetched after each night that succeeded; its monitor notices silence."
     )
     overdue_hours: float = Field(
-        default=3,
+        default=14,
         ge=0,
         le=240,
-        description="Hours after a forecast's scheduled time from which its absence counts as overdue.",
+        description="Hours after a close from which a missing forecast makes `status` fail.",
     )

@@ -24,7 +24,7 @@ def stored_revision(connection: Connection) -> str | None:
 def refuse_unknown(revision: str | None) -> None:
     if revision is not None and revision not in revisions():
         raise ForecastError(
-            f"The database has schema {revision}, from a newer release or another program; this release knows "
+            f"The database has schema {revision}, from a newer release or another program; this one knows "
             f"up to {revisions()[-1]}. Nothing was changed: upgrade nightly-forecast, or use another database"
         )
 
@@ -56,14 +56,20 @@ def upgrade(engine: Engine, revision: str = "head") -> None:
         command.upgrade(config, revision)
 
 
-def require_current(engine: Engine) -> None:
-    """Migrate an empty database. One that holds an older schema is upgraded only when asked."""
+def migrate_if_empty(engine: Engine) -> str:
+    """Returns the revision that the database then has."""
     with engine.connect() as connection:
         revision = stored_revision(connection)
-    refuse_unknown(revision)
     if revision is None:
         upgrade(engine)
-    elif revision != revisions()[-1]:
+    return revision or revisions()[-1]
+
+
+def require_current(engine: Engine) -> None:
+    """Migrate an empty database. One that holds an older schema is upgraded only when asked."""
+    revision = migrate_if_empty(engine)
+    refuse_unknown(revision)
+    if revision != revisions()[-1]:
         raise ForecastError(
             f"The database has schema {revision} and this release needs {revisions()[-1]}: "
             "run `forecast db backup`, then `forecast db upgrade`"

@@ -183,7 +183,7 @@ def _matching_pg_ctl(settings: Settings, data: Path) -> Path:
         if str(major) == needed:
             return path
     raise ForecastError(
-        f"The database in {data} was made by Postgres {needed}, whose programs are not found; it is untouched. "
+        f"The database in {data} was made by Postgres {needed}, which is not found; it is untouched. "
         f"Install Postgres {needed} or set FORECAST_POSTGRES_BIN. To change version after that, use "
         "`forecast db backup` and `restore`, or pg_upgrade"
     )
