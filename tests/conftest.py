@@ -10,9 +10,13 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 from sqlalchemy import NullPool, create_engine, make_url
 
+from flows.prefect_setup import NO_ANALYTICS
 from forecasting.pipeline.run import start_run
 from forecasting.settings import load_settings
 from forecasting.store.database import open_database
+from tests.support.prefect import prefect_server  # noqa: F401
+
+os.environ.update(NO_ANALYTICS)  # Prefect reads them on import
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None
@@ -113,6 +117,14 @@ def settings(database_url):
 @pytest.fixture
 def engine(settings):
     engine = open_database(settings)
+    yield engine
+    engine.dispose()
+
+
+@pytest.fixture
+def other_engine(new_database, migrated_template):
+    """A second database, to compare two worlds."""
+    engine = open_database(load_settings({"database_url": new_database(like=migrated_template)}))
     yield engine
     engine.dispose()
 

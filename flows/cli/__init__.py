@@ -2,11 +2,12 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
 from flows.cli import analysis, database, imports, operations, reading, report, running, sentiment, watchlist
-from flows.cli.common import err
+from flows.cli.common import err, use_demo_database
 from forecasting.errors import ForecastError, describe
 
 app = typer.Typer(
@@ -21,6 +22,14 @@ for commands in (running, reading, watchlist, report, analysis, operations):
 app.add_typer(imports.app, name="import", help="Load your own CSV files.", no_args_is_help=True)
 app.add_typer(database.app, name="db", help="Manage the database.", no_args_is_help=True)
 app.add_typer(sentiment.app, name="sentiment", help="Train the headline encoder.", no_args_is_help=True)
+
+
+@app.callback()
+def choose_database(
+    demo: Annotated[bool, typer.Option("--demo", help="Use the database that `forecast demo` made.")] = False,
+) -> None:
+    if demo:
+        use_demo_database()
 
 
 def main() -> None:

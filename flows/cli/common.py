@@ -1,13 +1,14 @@
 """What the commands share. Imports stay inside functions, so that `--help` is quick."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from rich.console import Console
 
+from flows import clock
 from forecasting.errors import Problem, UsageError
 
 if TYPE_CHECKING:
@@ -48,6 +49,15 @@ def open_store(flags: Mapping[str, Any] | None = None) -> "tuple[Settings, Engin
     return settings, open_database(settings)
 
 
+def use_demo_database(fresh: bool = False) -> None:
+    """Point this process at the demo's database."""
+    from forecasting.settings import load_settings
+    from forecasting.store.database import plain_url, sibling_database
+
+    url = sibling_database(load_settings(), "forecast_demo", fresh)
+    os.environ["FORECAST_DATABASE_URL"] = plain_url(url, with_password=True)
+
+
 @contextmanager
 def command_run(name: str, flags: Mapping[str, Any] | None = None) -> "Iterator[Run]":
     """Record a command that writes as a run; show its problems, and exit with 1 if one is an error."""
@@ -55,7 +65,7 @@ def command_run(name: str, flags: Mapping[str, Any] | None = None) -> "Iterator[
     from forecasting.store.runs import problems_of
 
     settings, engine = open_store(flags)
-    with start_run(settings, engine, name, datetime.now(UTC), track) as run:
+    with start_run(settings, engine, name, clock.now(), track) as run:
         yield run
     with engine.connect() as connection:
         problems = problems_of(connection, run.id)

@@ -1,3 +1,155 @@
+"""`forecast run`, `backfill` and `demo`: the flows, now."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from flows import clock
+from flows.cli.common import SetOption, out, parse_overrides, show_problems, track, use_demo_database
+from flows.cli.tables import print_closing_table, print_record
+
+if TYPE_CHECKING:
+    from prefect import Flow
+    from sqlalchemy import Engine
+
+    from forecasting.settings import Settings
+
 app = typer.Typer()
+
+Offline = Annotated[bool, typer.Option("--offline", help="Fetch nothing; use what is stored, however old.")]
+Symbols = Annotated[str | None, typer.Option(metavar="A,B", help="Only these tickers of the watchlist.")]
+Models = Annotated[str | None, typer.Option(metavar="M1,M2", help="Only these models.")]
+
+_DEMO_QUERIES = (
+    "SELECT symbol, horizon, target_date, last_close, q10, predicted_close, q90, model FROM recommended",
+    "SELECT symbol, model, horizon, n, rmse, naive_rmse, coverage_80 FROM metrics WHERE kind = 'backfill'",
+    "SELECT symbol, input, horizon, effect, effect_low, effect_high, verdict FROM input_value",
+)
+
+
+@app.command()
+def run(
+    offline: Offline = False, symbols: Symbols = None, models: Models = None, set_: SetOption = None
+) -> None:
+    """Run tonight's job: fetch, train or update, forecast and score."""
+    from flows.parameters import names, settings_from
+
+    overrides = parse_overrides(set_)
+    settings = settings_from(overrides, models=models)
+    with _session(settings) as engine:
+        from flows.nightly import nightly_forecast
+        from forecasting.pipeline.selection import check_call
+
+        _, chosen = check_call(settings, engine, names(symbols))
+        passed = _call(nightly_forecast, offline=offline, symbols=symbols, models=models, overrides=overrides)
+    print_closing_table(engine, [ticker.symbol for ticker in chosen])
+    raise typer.Exit(0 if passed else 1)
+
+
+@app.command()
+def backfill(
+    start: Annotated[
+        datetime, typer.Option("--from", formats=["%Y-%m-%d"], help="The first day to forecast from.")
+    ],
+    end: Annotated[
+        datetime, typer.Option("--to", formats=["%Y-%m-%d"], help="The last day to forecast from.")
+    ],
+    offline: Offline = False,
+    symbols: Symbols = None,
+    models: Models = None,
+    retrain_every: Annotated[
+        str | None,
+        typer.Option(metavar="N|never", help="Trading days between trainings; as nightly by default."),
+    ] = None,
+    updates: Annotated[
+        bool, typer.Option("--updates", help="Replay the nightly updates too (slower).")
+    ] = False,
+    label: Annotated[
+        str, typer.Option(help="A name that keeps this backfill apart from others.")
+    ] = "default",
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Delete what the label holds, and start anew.")
+    ] = False,
+    set_: SetOption = None,
+) -> None:
+    """Replay past nights, to give each model a track record. Run it again to resume."""
+    from flows.parameters import backfill_settings, names
+
+    options: dict[str, Any] = {
+        "overrides": parse_overrides(set_),
+        "models": models,
+        "retrain_every": retrain_every,
+        "updates": updates,
+    }
+    settings = backfill_settings(**options)
+    with _session(settings) as engine:
+        from flows.backfill import backfill as backfill_flow
+        from forecasting.pipeline.backfill_call import Backfill, check_backfill
+
+        call = Backfill(start.date(), end.date(), label, offline, names(symbols), replace)
+        check_backfill(settings, engine, call, clock.now())
+        passed = _call(backfill_flow, **vars(call), **options)
+    print_record(engine, label)
+    raise typer.Exit(0 if passed else 1)
+
+
+@app.command()
+def demo() -> None:
+    """Run the real flows offline on bundled prices, in a database of their own."""
+    from forecasting.settings import load_settings
+
+    use_demo_database(fresh=True)
+    settings = load_settings()
+    out.print(
+        "Demo: real S&P 500 and NASDAQ prices, 1999 to 2018. The search interest is simulated.", style="bold"
+    )
+    with _session(settings) as engine:
+        from flows.backfill import backfill as backfill_flow
+        from flows.nightly import nightly_forecast
+        from forecasting.pipeline.demo import REPLAY_FROM, REPLAY_TO, load_demo
+        from forecasting.pipeline.run import start_run
+
+        with start_run(settings, engine, "import", clock.now(), track) as loading:
+            load_demo(loading)
+        out.print("\nFirst a track record: every night of 2018, with models trained before it.", style="bold")
+        passed = _call(backfill_flow, start=REPLAY_FROM, end=REPLAY_TO, offline=True, retrain_every="never")
+        print_record(engine, "default")
+        out.print("\nThen the nightly job, from the last stored close.", style="bold")
+        passed &= _call(nightly_forecast, offline=True, alerts=False)
+    print_closing_table(engine, None)
+    out.print("\nThe search interest above was simulated. SQL to try next:", style="bold")
+    for query in _DEMO_QUERIES:
+        out.print(f'  {_as_typed()} --demo sql "{query}"')
+    raise typer.Exit(0 if passed else 1)
+
+
+def _as_typed() -> str:
+    """How the user calls this command: `make demo` does not put it on their PATH."""
+    return "forecast" if shutil.which("forecast") == sys.argv[0] else os.path.relpath(sys.argv[0])
+
+
+@contextmanager
+def _session(settings: "Settings") -> "Iterator[Engine]":
+    from flows.prefect_setup import prefect_session
+    from forecasting.store.database import open_database
+
+    with prefect_session(settings):
+        yield open_database(settings)
+
+
+def _call(flow: "Flow[..., Any]", **parameters: Any) -> bool:
+    """Run a flow, say how it went, and tell whether no ticker failed."""
+    from flows.outcome import Outcome
+
+    outcome = flow(**parameters, return_state=True).result(raise_on_failure=False)
+    if not isinstance(outcome, Outcome):
+        raise outcome
+    show_problems(outcome.problems, outcome.run_id)
+    out.print(outcome.headline, style="red" if outcome.errors else "green")
+    return not outcome.errors

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import Any
 
-from sqlalchemy import Engine
+from sqlalchemy import URL, Engine, NullPool, create_engine
 
 from forecasting.errors import Problem, describe
 from forecasting.progress import Track, unwatched
@@ -26,6 +27,9 @@ class Run:
     started: float = field(default_factory=time.time)
     seconds: dict[str, float] = field(default_factory=dict)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _run_on_worker, (self.id, self.settings, self.engine.url, self.now, self.started)
+
     def clock(self) -> datetime:
         """`now` plus the time that the run has taken, for deadlines that it could miss while working."""
         return self.now + timedelta(seconds=time.time() - self.started)
@@ -41,6 +45,10 @@ class Run:
             yield
         finally:
             self.seconds[step] = self.seconds.get(step, 0.0) + time.perf_counter() - began
+
+
+def _run_on_worker(run_id: int, settings: Settings, url: URL, now: datetime, started: float) -> Run:
+    return Run(run_id, settings, create_engine(url, poolclass=NullPool), now, started=started)
 
 
 @contextmanager

@@ -58,7 +58,8 @@ def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UsageError(f"forecast.toml cannot be read: {error}") from None
     except ValidationError as error:
-        raise UsageError("; ".join(_explain(fault) for fault in error.errors())) from None
+        first_of_each = {fault["loc"][:1]: fault for fault in reversed(error.errors())}
+        raise UsageError("; ".join(map(_explain, first_of_each.values()))) from None
 
 
 def _explain(fault: Mapping[str, Any]) -> str:

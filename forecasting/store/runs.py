@@ -66,6 +66,10 @@ def add_problems(connection: Connection, run_id: int, found: Iterable[Problem], 
         connection.execute(insert(problems), rows)
 
 
+def settings_of(connection: Connection, run_id: int) -> dict[str, Any]:
+    return connection.execute(select(runs.c.settings).where(runs.c.id == run_id)).scalar_one()
+
+
 def problems_of(connection: Connection, run_id: int) -> list[Problem]:
     columns = problems.c["symbol", "step", "severity", "message", "date"]
     rows = connection.execute(select(*columns).where(problems.c.run_id == run_id).order_by(problems.c.id))

@@ -8,6 +8,8 @@ from typing import Any
 from sqlalchemy import Connection, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from forecasting.errors import UsageError
+from forecasting.sources.markets import clean_symbol
 from forecasting.store.tables.core import tickers
 
 
@@ -33,6 +35,14 @@ def watchlist(connection: Connection, *, with_removed: bool = False) -> list[Tic
     return [
         Ticker(*row) for row in connection.execute(query if with_removed else query.where(tickers.c.active))
     ]
+
+
+def require(connection: Connection, symbol: str) -> Ticker:
+    """The stored ticker that a user means by `symbol`, on the watchlist or removed from it."""
+    stored = {ticker.symbol: ticker for ticker in watchlist(connection, with_removed=True)}
+    if found := stored.get(clean_symbol(symbol)):
+        return found
+    raise UsageError(f"Unknown symbol {clean_symbol(symbol)}: `forecast list` shows the watchlist")
 
 
 def add_missing(connection: Connection, new: Sequence[Ticker], now: datetime) -> None:

@@ -154,7 +154,6 @@ def upgrade() -> None:
         postgresql_where=sa.text("kind <> 'backfill'"),
     )
     op.create_index(op.f("predictions_run_id_idx"), "predictions", ["run_id"], unique=False)
-    op.create_index(op.f("predictions_target_date_idx"), "predictions", ["target_date"], unique=False)
     op.create_table(
         "model_versions",
         sa.Column("id", sa.Integer(), nullable=False, comment="The version's number."),

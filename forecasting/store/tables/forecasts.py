@@ -157,7 +157,6 @@ predictions = Table(
         unique=True,
         postgresql_where=text("kind <> 'backfill'"),
     ),
-    Index(None, "target_date"),  # what has come due
     Index(None, "run_id"),  # what one night wrote
     comment="One row per ticker, model, horizon, as_of, kind and label. A live row can never be changed.",
 )

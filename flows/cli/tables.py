@@ -1,0 +1,121 @@
+"""Forecasts and their record as terminal tables."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from flows.cli.common import out
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine, Row
+
+_CLOSING_TABLE_TICKERS = 20
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], numeric: Iterable[int] = ()) -> None:
+    """Plain aligned columns. No cell is ever cut short to fit, since half a number misleads."""
+    from rich.cells import cell_len
+
+    cells, right = [list(headers), *(list(map(_printable, row)) for row in rows)], set(numeric)
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def line(row: Sequence[str]) -> str:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        pairs = enumerate(zip(row, gaps, strict=True))
+        return "  ".join(gap + cell if at in right else cell + gap for at, (cell, gap) in pairs).rstrip()
+
+    out.print(line(cells[0]), style="bold")
+    out.file.writelines(f"{line(row)}\n" for row in cells[1:])
+
+
+def _printable(cell: str) -> str:
+    return cell if cell.isprintable() else "".join(c if c.isprintable() else " " for c in cell)
+
+
+def print_closing_table(engine: "Engine", symbols: Sequence[str] | None) -> None:
+    from forecasting.store import reading
+
+    shown = symbols and sorted(symbols)[:_CLOSING_TABLE_TICKERS]
+    with engine.connect() as connection:
+        print_forecasts(reading.recommended(connection, shown))
+    if symbols and (more := len(symbols) - _CLOSING_TABLE_TICKERS) > 0:
+        out.print(f"`forecast show` lists the other {more} tickers too.", style="dim")
+
+
+def print_forecasts(rows: "Sequence[Row[Any]]") -> None:
+    if not rows:
+        return
+    headers = [
+        "Symbol",
+        "From",
+        "Close",
+        "Days",
+        "Median",
+        "80% band",
+        "Up",
+        "RMSE",
+        "No change",
+        "Record",
+        "Model",
+    ]
+    out.print()
+    print_table(headers, map(_forecast_cells, rows), numeric=range(2, 9))
+    notes = ["RMSE is in price units, beside that of 'no change' on the same days; Record says which days."]
+    if any(row.stale for row in rows):
+        notes.append("* The market has closed again since.")
+    notes += sorted({f"! Fallback: {row.reason}." for row in rows if row.fallback})
+    out.print("\n".join(notes), style="dim")
+
+
+def _forecast_cells(row: "Row[Any]") -> list[str]:
+    digits = 2 if row.last_close >= 10 else 4 if row.last_close >= 0.01 else 8
+
+    def price(value: float | None) -> str:
+        return "" if value is None else f"{value:.{digits}f}"
+
+    return [
+        row.symbol,
+        f"{row.as_of}{'*' if row.stale else ''}",
+        price(row.last_close),
+        str(row.horizon),
+        price(row.predicted_close),
+        f"{price(row.q10)} to {price(row.q90)}",
+        f"{row.prob_up:.0%}",
+        price(row.rmse),
+        price(row.naive_rmse),
+        f"{row.n} {row.record_kind}" if row.n else "none yet",
+        f"{row.model}{'!' if row.fallback else ''}",
+    ]
+
+
+def print_record(engine: "Engine", label: str) -> None:
+    from forecasting.store import reading
+
+    with engine.connect() as connection:
+        rows = reading.backfill_record(connection, label)
+    if not rows:
+        return
+    headers = [
+        "Days",
+        "Model",
+        "Scored",
+        "RMSE / no change",
+        "In 80% band",
+        "Pinball, bp",
+        "Against naive",
+        "",
+    ]
+    cells = [
+        [
+            str(row.horizon),
+            row.model,
+            f"{row.n:,}",
+            "" if row.rmse_ratio is None else f"{row.rmse_ratio:.3f}",
+            f"{row.coverage_80:.1%}",
+            f"{1e4 * row.pinball:.2f}",
+            "" if row.skill is None else f"{row.skill:+.1%}",
+            row.skill_verdict or "",
+        ]
+        for row in rows
+    ]
+    out.print()
+    print_table(headers, cells, numeric=[0, 2, 3, 4, 5, 6])

@@ -1,0 +1,42 @@
+"""The `nightly-forecast` flow."""
+
+from typing import Any
+
+from prefect import flow
+from prefect.states import State
+
+from flows import clock
+from flows.cli.common import track
+from flows.outcome import conclude
+from flows.parameters import Names, names, settings_from
+from flows.tasks import task_steps
+from forecasting.pipeline.alerts import alert_failure, send_alerts
+from forecasting.pipeline.night import run_night
+from forecasting.pipeline.run import start_run
+from forecasting.store.database import open_database
+
+
+@flow(name="nightly-forecast", persist_result=False)
+def nightly_forecast(
+    offline: bool = False,
+    symbols: Names = None,
+    models: Names = None,
+    alerts: bool = True,
+    overrides: dict[str, Any] | None = None,
+) -> State[Any]:
+    """Fetch, check, train or update, predict, check the outputs, write, and score what has come due."""
+    settings = settings_from(overrides, models=models)
+    try:
+        engine = open_database(settings)
+        with (
+            start_run(settings, engine, "nightly-forecast", clock.now(), track) as run,
+            task_steps(settings) as steps,
+        ):
+            published = run_night(run, offline, names(symbols), steps)
+            if alerts:
+                send_alerts(run)
+    except Exception as error:
+        if alerts:
+            alert_failure(settings, error)
+        raise
+    return conclude(run, published)

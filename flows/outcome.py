@@ -1,0 +1,67 @@
+"""How a flow ends: its state, and the summary that Prefect shows."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from prefect.artifacts import create_markdown_artifact
+from prefect.states import Completed, Failed, State
+
+from forecasting.errors import Problem
+from forecasting.pipeline.publishing import Published
+from forecasting.pipeline.run import Run
+from forecasting.store.runs import problems_of
+
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run_id: int
+    published: Published
+    problems: list[Problem]
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity == "error"]
+
+    @property
+    def headline(self) -> str:
+        text = f"{self.published.written:,} forecasts written"
+        if self.published.already_there:
+            text += f", {self.published.already_there:,} already there"
+        if failed := sorted({problem.symbol or problem.step for problem in self.errors}):
+            more = f" and {len(failed) - _MOST_NAMED} more" if len(failed) > _MOST_NAMED else ""
+            text += f"; failed: {', '.join(failed[:_MOST_NAMED])}{more}"
+        return f"Run {self.run_id}: {text}"
+
+
+def conclude(run: Run, published: Published) -> State[Any]:
+    """Failed if any ticker did, however many others were forecast. The state's data is the `Outcome`."""
+    with run.engine.connect() as connection:
+        outcome = Outcome(run.id, published, problems_of(connection, run.id))
+    create_markdown_artifact(_summary(run, outcome), description="Summary of the run")
+    return (Failed if outcome.errors else Completed)(message=outcome.headline, data=outcome)
+
+
+def _summary(run: Run, outcome: Outcome) -> str:
+    lines = [f"# {_plain(outcome.headline)}", "", "| Step | Seconds |", "|---|---|"]
+    lines += [f"| {step} | {seconds:.1f} |" for step, seconds in run.seconds.items()]
+    if worst_first := outcome.errors + [
+        problem for problem in outcome.problems if problem.severity == "warning"
+    ]:
+        lines += [
+            "",
+            f"## Problems: {len(worst_first)}",
+            "",
+            "| Severity | Ticker | Step | Reason |",
+            "|---|---|---|---|",
+        ]
+        for problem in worst_first[:_MOST_NAMED]:
+            cells = (problem.severity, problem.symbol or "", problem.step, problem.message)
+            lines.append(f"| {' | '.join(map(_plain, cells))} |")
+    return "\n".join(lines)
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&!#]", r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,109 @@
+"""Replaying past nights through the nightly code."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+from functools import partial
+
+import numpy as np
+
+from forecasting.calendars import get_calendar
+from forecasting.errors import Problem, describe
+from forecasting.models.registry import get_model
+from forecasting.pipeline.backfill_call import Backfill, check_backfill, first_days
+from forecasting.pipeline.decisions import trading_days
+from forecasting.pipeline.fetching import carry_on, fetch_all, refreshed
+from forecasting.pipeline.loading import Loader
+from forecasting.pipeline.news import encode_headlines
+from forecasting.pipeline.publishing import Published, Term, publish_backfill, publish_in_batches
+from forecasting.pipeline.run import Run
+from forecasting.pipeline.scoring import forget_backfill, score_due
+from forecasting.pipeline.selection import FEWEST_BARS, check_call, to_fetch
+from forecasting.pipeline.steps import Steps
+from forecasting.pipeline.training import Training
+from forecasting.store import locks, predictions, versions
+from forecasting.store.tickers import Ticker
+
+
+def run_backfill(run: Run, call: Backfill, steps: Steps | None = None) -> Published:
+    steps, settings = steps or Steps(), run.settings
+    with locks.exclusive(run.engine, locks.Lock.BACKFILL, call.label):
+        check_backfill(settings, run.engine, call, run.now)
+        watchlist, chosen = check_call(settings, run.engine, call.symbols)
+        if not call.offline:
+            since = call.start - timedelta(366 * max(settings.history_years, 2))
+            fetch_all(run, steps, to_fetch(watchlist, chosen, settings.pool_size), since)
+            watchlist, chosen = refreshed(run, watchlist), refreshed(run, chosen)
+        carry_on(run, steps, "encode", partial(encode_headlines, run))
+        ready = _ready(run, chosen, call)
+        if call.replace:
+            with run.engine.begin() as connection:
+                forget_backfill(connection, call.label)
+                predictions.delete_backfill(connection, call.label)
+                versions.delete_backfill(connection, call.label)
+        # The first night depends on the whole watchlist, so that --symbols changes no forecast.
+        start = max(call.start, min(first_days(run.engine, watchlist, call).values()))
+        end = min(call.end, run.now.date() + timedelta(1))
+        published = _replay(
+            run, steps, Loader(run, watchlist, end, start), replace(call, start=start, end=end), ready
+        )
+        carry_on(run, steps, "score", partial(score_due, run), "error")
+    return published
+
+
+def _replay(run: Run, steps: Steps, loader: Loader, call: Backfill, ready: Sequence[Ticker]) -> Published:
+    names, terms = run.settings.models, list[Term]()
+    results = steps.anywhere("train", [partial(_terms_in_service, loader, call, name) for name in names])
+    for name, result in zip(names, results, strict=True):
+        if isinstance(result, Exception):
+            run.report([Problem(None, "train", "error", f"{name} made no forecasts: {describe(result)}")])
+        else:
+            terms += result
+    if not terms:
+        return Published()
+    published = publish_in_batches(run, steps, ready, partial(publish_backfill, loader, call.label, terms))
+    with run.engine.begin() as connection:
+        for name in names:
+            versions.prune(connection, name, call.label, run.settings.keep_weights)
+    return published
+
+
+def _terms_in_service(loader: Loader, call: Backfill, name: str) -> list[Term]:
+    """Make the nightly decisions over the range. Versions of an earlier run are found, not made again."""
+    run, terms = loader.run, list[Term]()
+    model = get_model(name, run.settings)
+    for night in run.track(_nights_to_decide(loader, call), f"Training {name}"):
+        current = terms[-1].version if terms else None
+        _, version = Training(run, model, loader.pool(night), call.label).advance(current)
+        if version != current:
+            if terms:
+                terms[-1] = replace(terms[-1], last=night - timedelta(1))
+            terms.append(Term(version, night, call.end))
+    return terms
+
+
+def _nights_to_decide(loader: Loader, call: Backfill) -> list[date]:
+    settings, nights = loader.run.settings, [call.start]
+    every = 1 if settings.nightly_updates else settings.retrain_every
+    if every == "never":
+        return nights
+    calendars = {ticker.calendar for ticker in loader.watchlist}
+    last_bar = max(ticker.dates[-1] for ticker in loader.pool()).item()
+    for day in np.arange(call.start, min(call.end, last_bar) + timedelta(1), dtype="datetime64[D]").tolist():
+        if trading_days(calendars, nights[-1], day) >= every:
+            nights.append(day)
+    return nights
+
+
+def _ready(run: Run, chosen: Sequence[Ticker], call: Backfill) -> list[Ticker]:
+    firsts, warnings = first_days(run.engine, chosen, call), []
+    for ticker in chosen:
+        if (first := firsts.get(ticker.symbol)) is None:
+            message = f"Skipped: no day in the range has prices and {FEWEST_BARS} days of history"
+        elif first > get_calendar(ticker.calendar).after(call.start - timedelta(1)).item():
+            message = f"Forecasts begin on {first}, its first day with {FEWEST_BARS} days of history"
+        else:
+            continue
+        warnings.append(Problem(ticker.symbol, "check", "warning", message))
+    run.report(warnings)
+    return [ticker for ticker in chosen if ticker.symbol in firsts]

@@ -1,0 +1,44 @@
+"""Each ticker's latest days, which training never fits: for trying new models, and for a first RMSE."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from forecasting import quantiles
+from forecasting.features.build import TickerFeatures
+from forecasting.inputs.history import Floats
+from forecasting.models.distribution import prob_up
+from forecasting.pipeline.rows import is_sane
+
+
+def outcomes(tickers: Sequence[TickerFeatures], days: int, horizons: Sequence[int]) -> Floats:
+    """Log returns from the last `days` bars, [tickers, days, horizons]; NaN if not due or suspect."""
+    level = np.log([ticker.history.adj_close[-days:] for ticker in tickers])
+    faults = np.cumsum([ticker.history.suspect[-days:] for ticker in tickers], axis=1)
+    returns = np.full((len(tickers), days, len(horizons)), np.nan)
+    for at, ahead in enumerate(horizons):
+        sound = faults[:, ahead:] == faults[:, :-ahead]
+        returns[:, :-ahead, at] = np.where(sound, level[:, ahead:] - level[:, :-ahead], np.nan)
+    return returns
+
+
+def holdout_rows(
+    model: str, tickers: Sequence[TickerFeatures], forecasts: Floats, horizons: Sequence[int]
+) -> pd.DataFrame:
+    """Forecasts [tickers, days, horizons, levels] from the last days, beside their outcomes."""
+    days = forecasts.shape[1]
+    actual = outcomes(tickers, days, horizons)
+    ticker, day, horizon = scored = np.nonzero(np.isfinite(actual) & is_sane(forecasts)[..., None])
+    return pd.DataFrame(
+        {
+            "symbol": pd.Index([each.symbol for each in tickers])[ticker],
+            "model": model,
+            "horizon": np.asarray(horizons)[horizon],
+            "as_of": np.array([each.dates[-days:] for each in tickers], "datetime64[s]")[ticker, day],
+            "last_close": np.array([each.history.close[-days:] for each in tickers])[ticker, day],
+            "actual_return": actual[scored],
+            **dict(zip(quantiles.COLUMNS, forecasts[scored].T, strict=True)),
+            "prob_up": prob_up(forecasts[scored]),
+        }
+    )

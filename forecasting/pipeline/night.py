@@ -1,0 +1,68 @@
+"""One night: fetch, check, train or update, predict, check the outputs, write, and score what is due."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from forecasting.errors import Problem, describe
+from forecasting.models.registry import get_model
+from forecasting.pipeline.fetching import carry_on, fetch_all, refreshed
+from forecasting.pipeline.loading import Loader
+from forecasting.pipeline.news import encode_headlines
+from forecasting.pipeline.publishing import Published, publish_in_batches, publish_night
+from forecasting.pipeline.run import Run
+from forecasting.pipeline.scoring import score_due
+from forecasting.pipeline.selection import check_call, forecastable, to_fetch
+from forecasting.pipeline.steps import Steps
+from forecasting.pipeline.training import Training
+from forecasting.store import locks, versions
+from forecasting.store.tickers import Ticker
+from forecasting.store.versions import Version
+
+
+def run_night(
+    run: Run, offline: bool = False, symbols: Sequence[str] | None = None, steps: Steps | None = None
+) -> Published:
+    steps = steps or Steps()
+    watchlist, chosen = check_call(run.settings, run.engine, symbols)
+    with locks.exclusive(run.engine, locks.Lock.NIGHT):
+        if not offline:
+            fetch_all(run, steps, to_fetch(watchlist, chosen, run.settings.pool_size))
+            watchlist, chosen = refreshed(run, watchlist), refreshed(run, chosen)
+        carry_on(run, steps, "encode", partial(encode_headlines, run))
+        published = _forecast(run, steps, watchlist, forecastable(run, chosen, offline))
+        if published == Published():
+            run.report([Problem(None, "predict", "error", "No ticker could be forecast")])
+        carry_on(run, steps, "score", partial(score_due, run), "error")
+    return published
+
+
+def _forecast(run: Run, steps: Steps, watchlist: Sequence[Ticker], ready: Sequence[Ticker]) -> Published:
+    if not ready:
+        return Published()
+    loader, names = Loader(run, watchlist), run.settings.models
+    results = steps.anywhere("train", [partial(_bring_up_to_date, loader, name) for name in names])
+    in_service = []
+    for name, result in zip(names, run.track(results, "Training", len(names)), strict=True):
+        if isinstance(result, Exception):
+            run.report([Problem(None, "train", "error", f"{name} made no forecasts: {describe(result)}")])
+        else:
+            in_service.append(result)
+    return publish_in_batches(run, steps, ready, partial(publish_night, loader, in_service))
+
+
+def _bring_up_to_date(loader: Loader, name: str) -> Version:
+    run = loader.run
+    with run.engine.connect() as connection:
+        current = versions.in_service(connection, name)
+    decision, version = Training(run, get_model(name, run.settings), loader.pool()).advance(current)
+    with run.engine.begin() as connection:
+        versions.record_decision(
+            connection,
+            run_id=run.id,
+            model=name,
+            action=decision.action,
+            reason=decision.reason,
+            model_version_id=version.id,
+        )
+        versions.prune(connection, name, None, run.settings.keep_weights)
+    return version

@@ -1,0 +1,34 @@
+"""What the terminal shows, read from the analysts' views."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, CursorResult, Row, text
+
+
+def recommended(connection: Connection, symbols: Sequence[str] | None) -> Sequence[Row[Any]]:
+    chosen = "" if symbols is None else "WHERE symbol = ANY(:symbols)"
+    query = f'SELECT * FROM recommended {chosen} ORDER BY symbol COLLATE "C", horizon'
+    return connection.execute(text(query), {"symbols": list(symbols or ())}).all()
+
+
+def every_model(connection: Connection, symbol: str) -> Sequence[Row[Any]]:
+    query = """
+        SELECT latest.*, rmse, naive_rmse, n, record.kind AS record_kind, false AS fallback
+        FROM latest_predictions AS latest LEFT JOIN track_record AS record USING (symbol, model, horizon)
+        WHERE symbol = :symbol ORDER BY horizon, model_preference(model), model
+    """
+    return connection.execute(text(query), {"symbol": symbol}).all()
+
+
+def backfill_record(connection: Connection, label: str) -> Sequence[Row[Any]]:
+    query = """
+        SELECT * FROM scoreboard WHERE symbol = '(all)' AND kind = 'backfill' AND label = :label
+        ORDER BY horizon, model_preference(model), model
+    """
+    return connection.execute(text(query), {"label": label}).all()
+
+
+def users_query(connection: Connection, sql: str) -> CursorResult[Any]:
+    """Runs the text as typed: neither `%` nor `:` marks a parameter."""
+    return connection.execution_options(no_parameters=True).exec_driver_sql(sql)

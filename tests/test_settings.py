@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import pytest
+
+from forecasting.errors import UsageError
+from forecasting.settings import load_settings
+
+
+def test_flags_beat_variables_which_beat_the_file(monkeypatch):
+    Path("forecast.toml").write_text("seed = 1\nhorizons = [2]\nholdout_days = 30\n")
+    monkeypatch.setenv("FORECAST_HORIZONS", "10, 3")
+    monkeypatch.setenv("FORECAST_SEED", "2")
+    settings = load_settings({"seed": 3, "models": None})
+    assert (settings.seed, settings.horizons, settings.holdout_days) == (3, (3, 10), 30)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("horizons = [61]", "horizons .* less than or equal to 60"),
+        ("horizon = 5", "did you mean 'horizons'"),
+        ("seed = ", "forecast.toml cannot be read"),
+        ("retrain_every = 0", "^Wrong setting retrain_every [^;]*$"),
+    ],
+)
+def test_a_wrong_setting_is_named(text, message):
+    Path("forecast.toml").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        load_settings()
