@@ -36,6 +36,7 @@ shared_buffers = 256MB
 work_mem = 32MB
 maintenance_work_mem = 256MB
 random_page_cost = 1.1
+dynamic_shared_memory_type = mmap
 jit = off
 log_checkpoints = off
 log_min_error_statement = panic

@@ -1,0 +1,35 @@
+# Every target sets up what it needs first. PYTHON=python3.12 chooses the interpreter for a new .venv.
+BIN := .venv/bin
+export TICKERS
+
+.PHONY: help setup demo run serve lint test
+
+help:
+	@echo 'make demo                      the nightly job, offline, on bundled prices'
+	@echo 'make run TICKERS="AAPL MSFT"   add tickers, then run tonight'"'"'s job'
+	@echo 'make serve                     run the job every night'
+	@echo 'make test                      linters, type checker and tests'
+	@echo 'make setup                     only set up .venv and Postgres'
+
+setup:
+	@scripts/setup
+
+demo: setup
+	@$(BIN)/forecast demo
+
+run: setup
+	@if [ -n "$$TICKERS" ]; then printf '%s\n' "$$TICKERS" | xargs $(BIN)/forecast add; fi
+	@$(BIN)/forecast run
+
+serve: setup
+	@$(BIN)/forecast serve
+
+lint:
+	@scripts/setup dev,sentiment
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest -n 2 --dist loadfile
