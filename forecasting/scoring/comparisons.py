@@ -3,7 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from forecasting.scoring.significance import MAX_BLOCKS, benched, block_of, block_starts, block_test
+from forecasting.scoring.significance import (
+    MAX_BLOCKS,
+    RECENT_PERIODS,
+    Floats,
+    Integers,
+    benched,
+    block_of,
+    block_starts,
+    block_test,
+)
 from forecasting.scoring.sums import with_pooled
 from forecasting.store.tables.scoring import POOLED
 
@@ -22,31 +31,47 @@ def advance(stored: pd.DataFrame, losses: pd.DataFrame, watched: int) -> pd.Data
     first = np.fmin(groups["period"].min().to_numpy(), old["first_period"].to_numpy(float)).astype(np.int64)
     last = np.fmax(groups["period"].max().to_numpy(), old["last_period"].to_numpy(float)).astype(np.int64)
 
-    blocks = np.zeros((len(tests), 2, MAX_BLOCKS))
-
-    def add(test: np.ndarray, periods: np.ndarray, pairs: np.ndarray, gains: np.ndarray) -> None:
-        block = block_of(periods, first[test], last[test])
-        np.add.at(blocks, (test, 0, block), pairs)
-        np.add.at(blocks, (test, 1, block), gains)
-
-    known = old.dropna(subset="blocks")
-    before = np.frombuffer(b"".join(known["blocks"])).reshape(-1, 2, MAX_BLOCKS)
-    starts = block_starts(known["first_period"].to_numpy(np.int64), known["last_period"].to_numpy(np.int64))
-    add(known.index.to_numpy()[:, None], starts, before[:, 0], before[:, 1])
-    gains = losses["versus_loss"] - losses["loss"]
-    add(groups.ngroup().to_numpy(), losses["period"].to_numpy(), losses["n"].to_numpy(), gains.to_numpy())
-
-    result = block_test(blocks[:, 0], blocks[:, 1])
+    blocks = _add_to_blocks(old.dropna(subset="blocks"), losses, groups.ngroup().to_numpy(), first, last)
+    whole, recent = (block_test(*part.swapaxes(0, 1)) for part in np.split(blocks, [MAX_BLOCKS], axis=2))
     pooled = (tests["symbol"] == POOLED).to_numpy()
+    family = np.where(pooled, 1, max(watched, 1))
     return tests.astype({"n": int, "n_hindsight": int}).assign(
         tickers=_count_tickers(tests, old["tickers"].fillna(0).astype(int), pooled),
         first_period=first,
         last_period=last,
         blocks=[row.tobytes() for row in blocks],
-        margin=result.margin,
-        p_value=result.p_value,
-        benched=benched(old["benched"].eq(True).to_numpy(), result, np.where(pooled, 1, max(watched, 1))),
+        margin=whole.margin,
+        p_value=whole.p_value,
+        benched=benched(old["benched"].eq(True).to_numpy(), whole, recent, family),
     )
+
+
+def _add_to_blocks(
+    old: pd.DataFrame, losses: pd.DataFrame, test_of_loss: Integers, first: Integers, last: Integers
+) -> Floats:
+    """[tests, pairs or gains, slots]: the whole record's blocks, then the recent periods, newest first."""
+    too_old = MAX_BLOCKS + RECENT_PERIODS
+    slots = np.zeros((len(first), 2, too_old + 1))
+
+    def add(test: Integers, slot: Integers, pairs_and_gains: Floats) -> None:
+        for side, values in enumerate(pairs_and_gains):
+            np.add.at(slots.reshape(-1), np.ravel_multi_index((test, side, slot), slots.shape), values)
+
+    def add_whole(test: Integers, periods: Integers, values: Floats) -> None:
+        add(test, block_of(periods, first[test], last[test]), values)
+
+    def add_recent(test: Integers, periods: Integers, values: Floats) -> None:
+        add(test, np.minimum(MAX_BLOCKS + last[test] - periods, too_old), values)
+
+    before = np.frombuffer(b"".join(old["blocks"])).reshape(-1, 2, too_old).swapaxes(0, 1)
+    old_first, old_last = (old[name].to_numpy(np.int64) for name in ("first_period", "last_period"))
+    test = old.index.to_numpy()[:, None]
+    add_whole(test, block_starts(old_first, old_last), before[..., :MAX_BLOCKS])
+    add_recent(test, old_last[:, None] - np.arange(RECENT_PERIODS), before[..., MAX_BLOCKS:])
+    new = np.array([losses["n"], losses["versus_loss"] - losses["loss"]])
+    add_whole(test_of_loss, losses["period"].to_numpy(), new)
+    add_recent(test_of_loss, losses["period"].to_numpy(), new)
+    return slots[..., :too_old]
 
 
 def _count_tickers(tests: pd.DataFrame, before: pd.Series, pooled: np.ndarray) -> pd.Series:

@@ -16,10 +16,12 @@ Integers = NDArray[np.int64]
 
 MAX_BLOCKS = 24
 MIN_BLOCKS = 5
+RECENT_PERIODS = 10
+"""Tested apart too, so that a long good record cannot hide a model that has gone bad."""
 LEVEL = 0.05
-BENCH_BELOW = 0.002
+BENCH_BELOW = 0.0002
 """Far below LEVEL, because the test is looked at every night and against every baseline."""
-RETURN_ABOVE = 0.3
+RETURN_ABOVE = 0.5
 
 _A_MONDAY = np.datetime64("1970-01-05")
 
@@ -72,7 +74,13 @@ def block_test(pairs: Floats, gains: Floats) -> Result:
     return Result(gain, error * stdtrit(distinct, 1 - LEVEL / 2)[position], 2 * stdtr(freedom, -statistic))
 
 
-def benched(before: NDArray[np.bool_], result: Result, tests: Any = 1) -> NDArray[np.bool_]:
+def benched(before: NDArray[np.bool_], whole: Result, recent: Result, tests: Any = 1) -> NDArray[np.bool_]:
     """Whether a model sits out: from clear evidence that it is worse, until that evidence has faded."""
-    threshold = np.where(before, RETURN_ABOVE, BENCH_BELOW / tests)
-    return (result.gain < 0) & np.where(np.isnan(result.p_value), before, result.p_value < threshold)
+
+    def is_worse(result: Result, level: Any) -> NDArray[np.bool_]:
+        return (result.gain < 0) & (result.p_value < level)
+
+    enters = is_worse(whole, BENCH_BELOW / tests) | is_worse(recent, BENCH_BELOW / tests)
+    unjudged = (recent.gain < 0) & np.isnan(recent.p_value)
+    stays = is_worse(whole, LEVEL) | is_worse(recent, RETURN_ABOVE) | unjudged
+    return np.where(before, stays, enters)

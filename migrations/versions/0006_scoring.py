@@ -158,7 +158,7 @@ def _create_tables() -> None:
             "blocks",
             sa.LargeBinary(),
             nullable=False,
-            comment="Pairs and summed gains in each block of periods, as float64.",
+            comment="Pairs and summed gains by block and by recent period, as float64.",
         ),
         sa.Column(
             "margin",

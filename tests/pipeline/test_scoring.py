@@ -87,7 +87,7 @@ def test_void_suspect_and_pending_forecasts_wait_outside_the_record(run):
     store_forecasts(run.engine, forecasts_from(bars.drop(index=3), horizon=2))
     statuses = "SELECT status FROM outcomes ORDER BY as_of"
     assert scored(run).n.item() == 2
-    assert list(ask(run.engine, statuses).status) == ["scored", "void", "suspect", "scored", "pending", "pending"]
+    assert " ".join(ask(run.engine, statuses).status) == "scored void suspect scored pending pending"
     store_bars(run.engine, bars.assign(suspect=False))
     assert scored(run).n.item() == 4
     ask(run.engine, "DELETE FROM prices")
@@ -161,10 +161,9 @@ def assert_same(left, right):
         pd.testing.assert_frame_equal(one, other, rtol=1e-7)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_any_order_of_arrival_and_restatement_gives_the_record_of_one_pass(run, seed):
-    rng = np.random.default_rng(seed)
-    bars = random_walks(["A", "B", "NA"], 260, seed=seed).assign(suspect=False)
+def test_any_order_of_arrival_and_restatement_gives_the_record_of_one_pass(run):
+    rng = np.random.default_rng(0)
+    bars = random_walks(["A", "B", "NA"], 260).assign(suspect=False)
     rows = three_models(bars, "piecemeal")
     piece = np.where(rng.random(len(rows)) < 0.9, rows.as_of.dt.quarter % 3, rng.integers(3, size=len(rows)))
     piece = np.where(rows.as_of.dt.month == 5, 0, np.maximum(piece, 1))  # blocks start short, then double

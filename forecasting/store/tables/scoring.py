@@ -153,7 +153,7 @@ paired_tests = Table(
     column("versus_loss", Double, "Sum of the other's losses."),
     column("first_period", Integer, "The first period with a pair, counted from 1970."),
     column("last_period", Integer, "The last such period."),
-    column("blocks", LargeBinary, "Pairs and summed gains in each block of periods, as float64."),
+    column("blocks", LargeBinary, "Pairs and summed gains by block and by recent period, as float64."),
     column("margin", Double, "Half the 95% interval of the mean gain; empty if too early.", nullable=True),
     column("p_value", Double, "Two-sided, for this row alone; empty if too early.", nullable=True),
     column("benched", Boolean, "The model was found clearly worse, and has not recovered."),

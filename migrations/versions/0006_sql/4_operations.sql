@@ -9,6 +9,19 @@ FROM predictions AS p
 LEFT JOIN runs ON runs.id = p.run_id
 LEFT JOIN model_versions AS version ON version.id = p.model_version_id;
 
+-- As subqueries, these two would make Postgres spend longer compiling last_night than answering it.
+CREATE FUNCTION published_for(ticker text, run integer) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT coalesce(
+        string_agg(DISTINCT format('%s from %s%s', model, as_of, CASE WHEN run_id < run THEN ', by an earlier run' END), '; '),
+        'nothing'
+    )
+    FROM recommended WHERE symbol = ticker
+$$;
+
+CREATE FUNCTION published_by(run integer) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT format('new forecasts for %s ticker(s)', count(DISTINCT symbol)) FROM predictions WHERE run_id = run
+$$;
+
 CREATE VIEW last_night AS
 WITH latest AS (
     SELECT max(started_at) AS started_at FROM runs WHERE flow = 'nightly-forecast'
@@ -42,16 +55,5 @@ WITH latest AS (
     )
 )
 SELECT events.*,
-    CASE WHEN symbol IS NOT NULL THEN coalesce(
-        (
-            SELECT string_agg(DISTINCT format(
-                '%s from %s%s', model, as_of, CASE WHEN r.run_id < events.run_id THEN ', by an earlier run' END
-            ), '; ')
-            FROM recommended AS r WHERE r.symbol = events.symbol
-        ),
-        'nothing'
-    ) ELSE (
-        SELECT format('new forecasts for %s ticker(s)', count(DISTINCT p.symbol))
-        FROM predictions AS p WHERE p.run_id = events.run_id
-    ) END AS published
+    CASE WHEN symbol IS NULL THEN published_by(run_id) ELSE published_for(symbol, run_id) END AS published
 FROM events;
