@@ -12,6 +12,7 @@ from forecasting.features.earnings import earnings_features
 from forecasting.features.moves import log_returns, measure_moves
 from forecasting.features.news import news_features
 from forecasting.features.price import price_features
+from forecasting.features.rhythm import find_rhythm
 from forecasting.features.series import known_or
 from forecasting.features.trends import trends_features
 from forecasting.inputs.history import Floats, History
@@ -62,10 +63,12 @@ def build_features(histories: Iterable[History], settings: Settings) -> list[Tic
 
 def _features_of(history: History, settings: Settings) -> TickerFeatures:
     moves = measure_moves(history)
+    rhythm = find_rhythm(history, moves, settings.horizons)
+    quiet = moves.without(rhythm.today)
     blocks = {
-        "price": price_features(history, moves, settings),
+        "price": price_features(history, moves, quiet, rhythm, settings),
         "trends": trends_features(history, settings),
-        "earnings": earnings_features(history, moves, settings),
+        "earnings": earnings_features(history, moves, rhythm, quiet.scale, settings),
         "news": news_features(history, settings),
     }
-    return TickerFeatures(history, moves.scale, blocks)
+    return TickerFeatures(history, quiet.scale, blocks)

@@ -5,35 +5,40 @@ from numpy.typing import NDArray
 
 from forecasting.calendars import Days, get_calendar
 from forecasting.features.block import FeatureBlock
-from forecasting.features.moves import Moves, blended_scale
-from forecasting.features.series import Columns, block_of, decayed_sum, known_or, lag
+from forecasting.features.moves import Moves
+from forecasting.features.rhythm import Rhythm, release_size, widening
+from forecasting.features.series import Columns, block_of
 from forecasting.inputs.earnings import Earnings
-from forecasting.inputs.history import History
+from forecasting.inputs.history import Floats, History
 from forecasting.settings import Settings
 
 _STALE_AFTER = 135  # trading days: some markets report twice a year
 _FAR = 10_000
-_USUAL_MOVE = 2.5  # in ordinary days' standard deviations, until a ticker has shown its own
 
 
-def earnings_features(history: History, moves: Moves, settings: Settings) -> FeatureBlock:
+def earnings_features(
+    history: History, moves: Moves, rhythm: Rhythm, scale: Floats, settings: Settings
+) -> FeatureBlock:
     """A column that ends in `@h` reaches only the forecast for horizon h."""
     earnings = history.earnings if history.earnings and len(history.earnings.reaction_day) else None
     since, until = _days_since_and_until(history, earnings)
-    released = since == 0
-    quiet = blended_scale(*(np.where(released, np.nan, x) for x in (moves.variance, moves.returns)))
-    seen = released & np.isfinite(moves.returns)
-    sizes = np.where(seen, known_or(np.abs(moves.returns) / lag(quiet), 0.0).clip(max=12), 0.0)
-    move = (decayed_sum(sizes, 750) + 3 * _USUAL_MOVE) / (decayed_sum(seen.astype(float), 750) + 3)
+    released = (since == 0).astype(float)
+    quiet_scale = moves.without(released).scale if earnings else scale
+    size = release_size(moves, quiet_scale, released)
     columns: Columns = {
-        "earnings_today": released.astype(float),
-        "earnings_recent": np.where(released, 0.0, 0.7 ** since.clip(max=60)),
-        "earnings_quiet_scale": 4 * np.log(quiet / moves.scale),
+        "earnings_today": released,
+        "earnings_unseen": released * (1 - rhythm.today),  # the date may be a day early
+        "earnings_recent": (1 - released) * 0.7 ** since.clip(max=60),
+        "earnings_quiet_scale": 4 * np.log(quiet_scale / scale),
+        "earnings_false_alarm": (1 - released) * rhythm.today,
+        "earnings_cycle": np.cos(since * 2 * np.pi / 63),
     }
     for horizon in settings.horizons:
         inside = until <= horizon
         columns[f"earnings_ahead@{horizon}"] = inside / horizon**0.5
-        columns[f"earnings_size@{horizon}"] = inside * 0.5 * np.log1p(1.5 * move**2 / horizon)
+        columns[f"earnings_size@{horizon}"] = 4 * widening(inside, size, horizon)
+        columns[f"earnings_confirmed@{horizon}"] = 4 * widening(inside * rhythm.due[horizon], size, horizon)
+        columns[f"earnings_eve@{horizon}"] = inside * moves.volume_surprise / horizon**0.5
     known = since <= _STALE_AFTER
     hindsight = known & (history.dates < earnings.collected_from) if earnings else known
     return block_of(columns, known, hindsight)

@@ -1,6 +1,8 @@
-"""How far a ticker moved each day, and the scale in which all its inputs and targets are measured."""
+"""How far a ticker moved each day, and the scale in which its inputs and targets are measured."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from forecasting.features.series import ewm, known_or, lag, log_of_positive
 from forecasting.inputs.history import Floats, History
 
 LEAST_VARIANCE = 1e-10  # a price that never moves still needs a scale
+DAYTIME_SHARE = 0.7  # of a usual day's variance
 _FIRST_GUESS = 0.015**2
 
 
@@ -25,8 +28,26 @@ class Moves:
     """The day's variance from its range and gap, or else from its return."""
     volume_surprise: Floats
     """Log volume over its recent average."""
-    scale: Floats
-    """A first estimate of the next day's standard deviation. Always known."""
+
+    @cached_property
+    def scale(self) -> Floats:
+        """A first estimate of the next day's standard deviation. Always known."""
+        blend = 0.35 * ewm(self.variance, 5) + 0.35 * ewm(self.variance, 22) + 0.3 * ewm(self.returns**2, 120)
+        return np.sqrt(known_or(blend, _FIRST_GUESS) + LEAST_VARIANCE)
+
+    def without(self, releases: Floats) -> Self:
+        """As if each day had been an ordinary one, as far as it was a release (0 to 1): those do not last."""
+        usual = lag(self.scale) ** 2
+
+        def calmed(variance: Floats, share: float = 1.0) -> Floats:
+            return variance + releases * (np.minimum(share * usual, variance) - variance)
+
+        return replace(
+            self,
+            returns=np.sign(self.returns) * np.sqrt(calmed(self.returns**2)),
+            intraday_variance=calmed(self.intraday_variance, DAYTIME_SHARE),
+            variance=calmed(self.variance),
+        )
 
 
 def log_returns(history: History) -> Floats:
@@ -39,16 +60,11 @@ def measure_moves(history: History) -> Moves:
     close, opening = np.log(history.close), log_of_positive(history.open)
     high = np.maximum(log_of_positive(history.high), np.fmax(opening, close))
     low = np.minimum(log_of_positive(history.low), np.fmin(opening, close))
-    span = np.where((high > low) & np.isfinite(returns), high - low, np.nan)
+    span = np.where((history.high > history.low) & np.isfinite(returns), high - low, np.nan)
     daytime = np.where(np.isfinite(span), close - opening, np.nan)
     gap = returns - daytime
     intraday = 0.5 * span**2 - (2 * np.log(2) - 1) * daytime**2
-    variance = known_or(intraday + gap**2, returns**2)
-    volume = log_of_positive(history.volume)
-    surprise = np.where(history.suspect, np.nan, volume - lag(ewm(volume, 20)))
-    return Moves(returns, gap, intraday, variance, surprise, blended_scale(variance, returns))
-
-
-def blended_scale(variance: Floats, returns: Floats) -> Floats:
-    blend = 0.35 * ewm(variance, 5) + 0.35 * ewm(variance, 22) + 0.3 * ewm(returns**2, 120)
-    return np.sqrt(known_or(blend, _FIRST_GUESS) + LEAST_VARIANCE)
+    volume = np.where(history.suspect, np.nan, log_of_positive(history.volume))
+    return Moves(
+        returns, gap, intraday, known_or(intraday + gap**2, returns**2), volume - lag(ewm(volume, 20))
+    )

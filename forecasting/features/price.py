@@ -1,46 +1,85 @@
-"""What prices, volume and the trading calendar say about the coming moves."""
+"""What prices, volume and the trading calendar say about the coming moves.
+
+Each column is near zero on an ordinary day, and zero where the ticker lacks what it needs.
+"""
 
 import numpy as np
 
 from forecasting.calendars import get_calendar
 from forecasting.features.block import FeatureBlock
 from forecasting.features.indicators import indicator_columns
-from forecasting.features.moves import LEAST_VARIANCE, Moves
-from forecasting.features.series import Columns, block_of, ewm, trailing_sum
+from forecasting.features.moves import DAYTIME_SHARE, Moves
+from forecasting.features.rhythm import Rhythm, release_size, widening
+from forecasting.features.series import Columns, block_of, ewm, known_or, lag
 from forecasting.inputs.history import Floats, History
 from forecasting.settings import Settings
 
+_MEAN_MOVE = 0.75  # a fat-tailed return's mean size, in standard deviations
 
-def price_features(history: History, moves: Moves, settings: Settings) -> FeatureBlock:
-    columns = _direction(moves) | _volatility(moves) | _volume(moves) | _calendar(history)
-    columns |= indicator_columns(history, moves, settings)
+
+def price_features(
+    history: History, moves: Moves, quiet: Moves, rhythm: Rhythm, settings: Settings
+) -> FeatureBlock:
+    """`quiet` is `moves` without the days that look like earnings releases."""
+    columns = {
+        **_direction(moves, quiet),
+        **_volatility(moves, quiet),
+        "volume_today": 2 * moves.volume_surprise,
+        "volume_3": 3 * ewm(moves.volume_surprise, 3),
+        **_calendar(history),
+        **_rhythm(moves, quiet, rhythm),
+        **indicator_columns(history, moves, settings),
+    }
     return block_of(columns, np.ones(len(history), bool), np.zeros(len(history), bool))
 
 
-def _direction(moves: Moves) -> Columns:
+def _direction(moves: Moves, quiet: Moves) -> Columns:
     return {
-        "return_today": moves.returns / moves.scale,
-        "return_5": trailing_sum(moves.returns, 5) / (moves.scale * 5**0.5),
-        "return_20": trailing_sum(moves.returns, 20) / (moves.scale * 20**0.5),
+        "return_today": moves.returns / quiet.scale,
+        "return_3": 3 * ewm(moves.returns, 3) / quiet.scale,
+        "return_8": 5 * ewm(quiet.returns, 8) / quiet.scale,
+        "return_60": 12 * ewm(quiet.returns, 60) / quiet.scale,
     }
 
 
-def _volatility(moves: Moves) -> Columns:
-    def over_scale(variance: Floats) -> Floats:
-        return np.log(variance / moves.scale**2 + 0.02 + LEAST_VARIANCE)
+def _volatility(moves: Moves, quiet: Moves) -> Columns:
+    def over_scale(deviation: Floats) -> Floats:
+        return 2 * np.log(deviation / quiet.scale + 0.1)
 
+    size = np.abs(quiet.returns) / _MEAN_MOVE
+    daytime = np.sqrt(quiet.intraday_variance / DAYTIME_SHARE)
+    ranged = np.where(np.isfinite(daytime), np.log(moves.variance + (0.1 * quiet.scale) ** 2), np.nan)
+    against_scale = (size / lag(quiet.scale)).clip(max=5)
     return {
-        "volatility_today": over_scale(moves.variance),
-        "volatility_3": over_scale(ewm(moves.variance, 3)),
-        "volatility_22": over_scale(ewm(moves.returns**2, 22)),
-        "volatility_120": over_scale(1.6 * ewm(np.abs(moves.returns), 120) ** 2),
+        "range_today": over_scale(np.sqrt(moves.intraday_variance / DAYTIME_SHARE)),
+        "range_2": ewm(ranged, 1.5) - 2 * np.log(quiet.scale) + 0.3,
+        "range_3": over_scale(ewm(known_or(daytime, size), 3)),
+        "volatility_gaps": over_scale(2.2 * ewm(np.abs(moves.gap), 40)).clip(-1),
+        "volatility_120": over_scale(0.9 * ewm(size, 120)),
+        "volatility_500": over_scale(0.9 * ewm(size, 500)),
+        "calibration_10": 4 * np.log(0.9 * ewm(against_scale, 10) + 0.1),
+        "calibration_40": 4 * np.log(0.9 * ewm(against_scale, 40) + 0.1),
     }
-
-
-def _volume(moves: Moves) -> Columns:
-    return {"volume_today": 2 * moves.volume_surprise}
 
 
 def _calendar(history: History) -> Columns:
-    following = get_calendar(history.calendar).after(history.dates)
-    return {"calendar_closed_days": np.log((following - history.dates).astype(float))}
+    """About the next trading day."""
+    calendar = get_calendar(history.calendar)
+    following, after_that = calendar.after(history.dates), calendar.after(history.dates, 2)
+    weekend = ~np.is_busday(following) & (after_that - history.dates == np.timedelta64(2, "D"))
+    return {
+        "calendar_closed_days": np.log((following - history.dates).astype(float)),
+        "calendar_weekend": 2.0 * weekend,  # of a market that never shuts
+        "calendar_holiday_eve": 2.0 * (np.busday_count(following, after_that) > 1),
+        "calendar_new_month": 2.0 * (following.astype("M8[M]") != history.dates.astype("M8[M]")),
+        "calendar_year_end": 2.0 * ((following - following.astype("M8[Y]")).astype(int) >= 355),
+    }
+
+
+def _rhythm(moves: Moves, quiet: Moves, rhythm: Rhythm) -> Columns:
+    size = release_size(moves, quiet.scale, rhythm.today)
+    columns = {"rhythm_today": rhythm.today, "rhythm_recent": 4 * np.log(moves.scale / quiet.scale)}
+    for horizon, chance in rhythm.due.items():
+        columns[f"rhythm_jump@{horizon}"] = 4 * widening(chance, size, horizon)
+        columns[f"rhythm_sure@{horizon}"] = 4 * chance**2 / horizon**0.5
+    return columns

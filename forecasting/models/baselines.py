@@ -40,7 +40,9 @@ class Baseline(ABC):
     def update(self, fit: Fit, pool: Sequence[TickerFeatures], new_days: int) -> Fit:
         return fit
 
-    def adapt(self, fit: Fit, tickers: Sequence[TickerFeatures]) -> list[Weights]:
+    def adapt(
+        self, fit: Fit, tickers: Sequence[TickerFeatures], previous: Sequence[Weights | None] | None = None
+    ) -> list[Weights]:
         return [self._estimate(t, t.first_bar_of_last(self.settings.history_years)) for t in tickers]
 
     def predict(

@@ -47,8 +47,10 @@ class Model(Protocol):
     def update(self, fit: Fit, pool: Sequence[TickerFeatures], new_days: int) -> Fit:
         """Carry on from `fit`, which has not seen the last `new_days` bars of each ticker."""
 
-    def adapt(self, fit: Fit, tickers: Sequence[TickerFeatures]) -> list[Weights]:
-        """Each ticker's own weights."""
+    def adapt(
+        self, fit: Fit, tickers: Sequence[TickerFeatures], previous: Sequence[Weights | None] | None = None
+    ) -> list[Weights]:
+        """Each ticker's own weights. After an update, `previous` holds those to carry on from."""
 
     def predict(
         self, fit: Fit, own: Sequence[Weights], tickers: Sequence[TickerFeatures], days: Sequence[int]

@@ -1,4 +1,4 @@
-"""`<architecture>_<inputs>`: a pooled price network, a path for each further input, and a tuning per ticker."""
+"""`<architecture>_<inputs>`: a pooled price network, a path for each further input, a tuning per ticker."""
 
 import hashlib
 import json
@@ -14,7 +14,9 @@ from forecasting.inputs.history import Floats
 from forecasting.models.effects import EFFECTS, Array, quantiles, shapes
 from forecasting.models.interface import Fit, Weights
 from forecasting.models.linear_paths import fit_path, path_effects
+from forecasting.models.selection import chosen_columns
 from forecasting.models.training import train_ensemble, update_ensemble
+from forecasting.models.tuning import TUNING_DAYS, tune, tuned
 from forecasting.models.windows import Windows
 from forecasting.settings import Settings
 from forecasting.settings.models import NetworkSettings
@@ -25,8 +27,8 @@ if TYPE_CHECKING:
 METHOD = 1
 """Raise this when a change to features or networks makes stored weights unusable."""
 _MOST_SEQUENCES = 4000
-_TUNING_DAYS = 750
 _TICKERS_AT_ONCE = 64
+_PRICE_WEIGHTS = ("chosen", "price", "network", "gain")
 
 _price_fits: dict[bytes, Fit] = {}
 
@@ -48,56 +50,59 @@ class NetworkModel:
         return self._fit(pool) if self.settings.pooled else Fit({})
 
     def update(self, fit: Fit, pool: Sequence[TickerFeatures], new_days: int) -> Fit:
-        return self._fit(pool, fit, new_days) if self.settings.pooled and new_days else fit
+        return self._fit(pool, fit.weights, new_days) if self.settings.pooled and new_days else fit
 
-    def adapt(self, fit: Fit, tickers: Sequence[TickerFeatures]) -> list[Weights]:
+    def adapt(
+        self, fit: Fit, tickers: Sequence[TickerFeatures], previous: Sequence[Weights | None] | None = None
+    ) -> list[Weights]:
         if not self.settings.pooled:
-            return [self._fit([ticker]).weights for ticker in tickers]
-        return [{"own": np.zeros((len(self.settings.horizons), len(EFFECTS)), np.float32)} for _ in tickers]
+            pairs = zip(tickers, previous or [None] * len(tickers), strict=True)
+            return [self._fit([ticker], earlier, new_days=1).weights for ticker, earlier in pairs]
+        own: list[Weights] = []
+        for batch in self._batches(len(tickers)):
+            first_bars = [max(len(ticker) - TUNING_DAYS, 0) for ticker in tickers[batch]]
+            windows = Windows.covering(tickers[batch], first_bars, self.settings)
+            own += [{"own": each} for each in tune(windows, self._effects(fit.weights, windows))]
+        return own
 
     def predict(
         self, fit: Fit, own: Sequence[Weights], tickers: Sequence[TickerFeatures], days: Sequence[int]
     ) -> list[Floats]:
-        forecasts, horizons = [], self.settings.horizons
+        forecasts, horizons, pooled = [], self.settings.horizons, self.settings.pooled
         for batch in self._batches(len(tickers)):
             first_bars = [len(t) - count for t, count in zip(tickers[batch], days[batch], strict=True)]
             windows = Windows.covering(tickers[batch], first_bars, self.settings)
-            weights = fit.weights if self.settings.pooled else own[batch][0]
-            effects = self._price_effects(weights, windows)
-            for block in self.inputs[1:]:
-                effects += path_effects(block, weights, windows)
-            for ticker, tuned, first, rows in zip(
+            effects = self._effects(fit.weights if pooled else own[batch][0], windows).astype(float)
+            for ticker, weights, first, rows in zip(
                 tickers[batch], own[batch], first_bars, windows.by_ticker(), strict=True
             ):
+                final = tuned(effects[rows], weights["own"]) if pooled else effects[rows]
                 unit = np.outer(ticker.scale[first:], np.sqrt(horizons))[..., None]
-                forecasts.append(
-                    unit * quantiles(effects[rows].astype(float) + tuned.get("own", 0), shapes(horizons))
-                )
+                forecasts.append(unit * quantiles(final, shapes(horizons)))
         return forecasts
 
     def _batches(self, count: int) -> Iterator[slice]:
         size = _TICKERS_AT_ONCE if self.settings.pooled else 1
         return (slice(first, first + size) for first in range(0, count, size))
 
-    def _fit(self, pool: Sequence[TickerFeatures], earlier: Fit | None = None, new_days: int = 0) -> Fit:
+    def _fit(self, pool: Sequence[TickerFeatures], earlier: Weights | None = None, new_days: int = 0) -> Fit:
         if not pool:
             raise ForecastError(f"No ticker has enough history to train {self.name}")
         windows = Windows.for_training(pool, self.settings, _MOST_SEQUENCES)
         price = self._shared_price_fit(windows, earlier, new_days)
         weights = dict(price.weights)
-        if self.inputs[1:]:
-            effects = self._price_effects(weights, windows)
-            for block in self.inputs[1:]:
-                weights |= fit_path(block, windows, effects)
-                effects += path_effects(block, weights, windows)
+        effects = self._price_effects(weights, windows) if self.inputs[1:] else None
+        for block in self.inputs[1:]:
+            weights |= fit_path(block, windows, effects)
+            effects += path_effects(block, weights, windows)
         if not all(np.isfinite(array).all() for array in weights.values()):
             raise ForecastError(f"Training {self.name} gave weights that are not numbers")
         return Fit(weights, price.curve)
 
-    def _shared_price_fit(self, windows: Windows, earlier: Fit | None, new_days: int) -> Fit:
+    def _shared_price_fit(self, windows: Windows, earlier: Weights | None, new_days: int) -> Fit:
         """Models that differ only in their further inputs have the same price network: train it once."""
         digest = hashlib.sha256(json.dumps([self.architecture, self.recipe, new_days]).encode())
-        carried = [earlier.weights[name] for name in ("price", "network", "gain")] if earlier else []
+        carried = [earlier[name] for name in _PRICE_WEIGHTS] if earlier else []
         for array in (windows.sequences, windows.targets, windows.days, *carried):
             digest.update(np.ascontiguousarray(array).data)
         key = digest.digest()
@@ -107,19 +112,24 @@ class NetworkModel:
         _price_fits[key] = fit
         return fit
 
-    def _price_fit(self, windows: Windows, earlier: Fit | None, new_days: int) -> Fit:
-        if earlier:
-            path: Weights = {"price": earlier.weights["price"]}
-        else:
-            path = fit_path("price", windows, np.zeros((*windows.targets.shape, len(EFFECTS)), np.float32))
+    def _price_fit(self, windows: Windows, earlier: Weights | None, new_days: int) -> Fit:
+        chosen = earlier["chosen"] if earlier else chosen_columns(windows)
+        windows = windows.reading(chosen)
+        nothing = np.zeros((*windows.targets.shape, len(EFFECTS)), np.float32)
+        path = {"price": earlier["price"]} if earlier else fit_path("price", windows, nothing)
         engine, effects = self._engine(windows), path_effects("price", path, windows)
         if earlier:
-            network = update_ensemble(engine, earlier, windows, windows.sequences, effects, new_days)
+            network = update_ensemble(engine, earlier, windows, effects, new_days)
         else:
-            network = train_ensemble(engine, windows, windows.sequences, effects)
-        return Fit({**path, **network.weights}, network.curve)
+            network = train_ensemble(engine, windows, effects)
+        return Fit({"chosen": chosen, **path, **network.weights}, network.curve)
+
+    def _effects(self, weights: Weights, windows: Windows) -> Array:
+        further = (path_effects(block, weights, windows) for block in self.inputs[1:])
+        return sum(further, start=self._price_effects(weights, windows))
 
     def _price_effects(self, weights: Weights, windows: Windows) -> Array:
+        windows = windows.reading(weights["chosen"])
         outputs = self._engine(windows).run(weights["network"], windows.sequences)
         return path_effects("price", weights, windows) + weights["gain"] * outputs.mean(axis=0)
 

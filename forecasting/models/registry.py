@@ -1,5 +1,7 @@
 """Models by name: a baseline, or `<architecture>_<inputs>`."""
 
+import importlib
+
 from forecasting.errors import UsageError
 from forecasting.models.architectures import ARCHITECTURES
 from forecasting.models.baselines import BASELINES
@@ -25,3 +27,8 @@ def get_model(name: str, settings: Settings) -> Model:
         f"Unknown model '{name}': use {', '.join(BASELINES)} or <architecture>_<inputs>, with an "
         f"architecture among {', '.join(ARCHITECTURES)} and inputs among {', '.join(INPUT_SETS)}"
     )
+
+
+def warm_up() -> None:
+    """Import TensorFlow now, for a caller that has something else to wait for."""
+    importlib.import_module("forecasting.models.engine")

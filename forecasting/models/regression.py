@@ -13,7 +13,7 @@ from scipy.special import chdtri
 
 from forecasting.models.effects import EFFECTS, Array, curvature_and_noise, slopes
 
-_FALSE_ALARMS = 0.002
+_FALSE_ALARMS = 0.0002
 
 
 @dataclass(frozen=True)
@@ -36,24 +36,25 @@ class Prior:
 
     mean: Array
     spread: Array
-    needs_proof: Array | None = None
-    """[4]: effects that stay at the mean unless a score test finds the columns useful."""
+    needs_proof: bool = False
+    """Each effect stays at the mean unless a score test finds the columns useful for it."""
 
 
 def regress(evidence: Evidence, prior: Prior, rounds: int = 4) -> Array:
     """Coefficients [columns, 4]: `inputs @ coefficients` is added to the effects."""
     x, horizon = evidence.inputs, evidence.horizon
     coefficients = prior.mean.astype(np.float32)
-    if not len(x):
-        return np.zeros_like(coefficients)
     curvature, noise = curvature_and_noise(horizon)
     gram = (x.T @ x).astype(float)
     gradient = slopes(evidence.effects + x @ coefficients, evidence.targets, horizon)
     total = x.T @ gradient
     variance = noise * _dependence(evidence, gradient, gram)
     spread = np.maximum(prior.spread, 1e-6)
-    if prior.needs_proof is not None:
-        spread = np.where(prior.needs_proof & ~_proven(total, gram, variance), 1e-6, spread)
+    if prior.needs_proof:
+        proven = _proven(total, gram, np.maximum(variance, horizon * noise))
+        if not proven.any():
+            return coefficients
+        spread = np.where(proven, spread, 1e-6)
     penalty = variance / np.diag(curvature) / spread**2
     inverse = np.linalg.inv(np.kron(gram, curvature) + np.diag(penalty.ravel()))
     for done in range(rounds):

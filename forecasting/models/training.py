@@ -10,7 +10,7 @@ import numpy as np
 
 from forecasting.errors import ForecastError
 from forecasting.models.effects import EFFECTS, TAUS, Array, curvature_and_noise, quantiles, shapes, slopes
-from forecasting.models.interface import Fit
+from forecasting.models.interface import Fit, Weights
 from forecasting.models.windows import STRIDE, Windows
 
 if TYPE_CHECKING:
@@ -23,19 +23,19 @@ _UPDATE_STEPS, _UPDATE_RATE = 3, 0.02
 _USUAL_GAIN, _GAIN_SPREAD = np.array([0.5, 0.3, 0.1, 0.0]), np.array([0.4, 0.3, 0.2, 0.1])
 
 
-def train_ensemble(engine: "Engine", windows: Windows, sequences: Array, effects: Array) -> Fit:
+def train_ensemble(engine: "Engine", windows: Windows, effects: Array) -> Fit:
     settings = windows.settings
     rng = np.random.default_rng(settings.seed)
     steps = min(settings.training_steps, _MOST_PASSES * len(windows) // settings.batch_size + 10)
     progress = (np.arange(steps) + 0.5) / max(steps, 1)
     rates = settings.learning_rate * np.minimum(progress / 0.05, (1 + np.cos(np.pi * progress)) / 2)
-    weights, curve = _descend(engine, engine.initial_weights(rng), windows, sequences, effects, rates, rng)
-    gain = _gain(engine.run(weights, sequences), windows, effects)
+    weights, curve = _descend(engine, engine.initial_weights(rng), windows, effects, rates, rng)
+    gain = _gain(engine.run(weights, windows.sequences), windows, effects)
     return Fit({"network": weights, "gain": gain}, curve)
 
 
 def update_ensemble(
-    engine: "Engine", fit: Fit, windows: Windows, sequences: Array, effects: Array, new_days: int
+    engine: "Engine", earlier: Weights, windows: Windows, effects: Array, new_days: int
 ) -> Fit:
     """A few small steps. Half of each batch holds new days; the rest replays old ones."""
     settings = windows.settings
@@ -44,10 +44,8 @@ def update_ensemble(
     new = np.concatenate([starts + STRIDE >= len(ticker) - new_days for ticker, starts in pairs])
     emphasis = np.where(new, max(1.0, 0.25 * len(new) / max(new.sum(), 1)), 1.0)
     rates = np.full(_UPDATE_STEPS if settings.training_steps else 0, settings.learning_rate * _UPDATE_RATE)
-    weights, curve = _descend(
-        engine, fit.weights["network"], windows, sequences, effects, rates, rng, emphasis
-    )
-    return Fit({"network": weights, "gain": fit.weights["gain"]}, curve)
+    weights, curve = _descend(engine, earlier["network"], windows, effects, rates, rng, emphasis)
+    return Fit({"network": weights, "gain": earlier["gain"]}, curve)
 
 
 def _left_out(windows: Windows) -> Array:
@@ -60,13 +58,13 @@ def _descend(
     engine: "Engine",
     weights: Array,
     windows: Windows,
-    sequences: Array,
     effects: Array,
     rates: Array,
     rng: np.random.Generator,
     emphasis: Array | float = 1.0,
 ) -> tuple[Array, dict[str, list[float]]]:
     members, batch = windows.settings.ensemble_size, windows.settings.batch_size
+    sequences = windows.sequences
     targets = np.where(_left_out(windows)[..., None], np.nan, windows.targets)
     targets = targets.reshape(members, len(windows), STRIDE, -1)
     chances = np.isfinite(targets[..., 0]).sum(axis=2) * emphasis + 1e-9

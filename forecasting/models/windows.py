@@ -4,7 +4,7 @@ Sequences start at fixed bar numbers, so a day is always read with the same past
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,8 @@ class Windows:
     starts: Sequence[Array]
     """Each ticker's sequences, by the first bar that they forecast from."""
     settings: Settings
+    muted: Array | None = None
+    """Price columns that read as zero."""
 
     @classmethod
     def covering(
@@ -49,6 +51,9 @@ class Windows:
         limit = np.sort(np.concatenate(draws))[:most][-1]
         return cls(pool, first_bars, [s[d <= limit] for s, d in zip(every, draws, strict=True)], settings)
 
+    def reading(self, chosen: Array) -> "Windows":
+        return self if chosen.all() else replace(self, muted=~chosen)
+
     def __len__(self) -> int:
         return sum(map(len, self.starts))
 
@@ -60,6 +65,8 @@ class Windows:
             bars = starts[:, None] + offsets
             part = ticker.blocks["price"].values.take(bars, axis=0, mode="clip")
             part[(bars < 0) | (bars >= len(ticker))] = 0
+            if self.muted is not None:
+                part[..., self.muted] = 0
             parts.append(part)
         return np.concatenate(parts)
 
@@ -82,6 +89,8 @@ class Windows:
         return self.tickers[0].blocks[block].columns
 
     def values(self, block: str) -> Array:
+        if block == "price":
+            return self.sequences[:, self.settings.lookback :].reshape(-1, self.sequences.shape[-1])
         return self.rows_of([ticker.blocks[block].values for ticker in self.tickers])
 
     def known(self, block: str) -> Array:
