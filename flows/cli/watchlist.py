@@ -1,3 +1,71 @@
+"""`forecast add`, `remove` and `list`."""
+
+from typing import Annotated
+
 import typer
 
+from flows.cli.common import command_run, open_store, out
+
 app = typer.Typer()
+
+
+@app.command()
+def add(
+    tickers: Annotated[list[str], typer.Argument(help='Symbols or company names: AAPL VOD.L "Coca-Cola".')],
+    keyword: Annotated[str | None, typer.Option(help="The Google Trends term or topic id.")] = None,
+    region: Annotated[str | None, typer.Option(help="Trends region, such as US; '' is worldwide.")] = None,
+    category: Annotated[int | None, typer.Option(help="Trends category number; 0 is all.")] = None,
+    calendar: Annotated[str | None, typer.Option(help="Trading days: XLON, 24/7, weekdays...")] = None,
+) -> None:
+    """Put tickers on the watchlist, or change ones that are on it."""
+    from forecasting.pipeline import watchlist
+
+    with command_run("add") as run:
+        added = watchlist.add(
+            run, tickers, keyword=keyword, region=region, category=category, calendar=calendar
+        )
+        for ticker in added:
+            out.print(f"Watching {ticker.symbol}: {', '.join(filter(None, (ticker.name, ticker.calendar)))}")
+
+
+@app.command()
+def remove(symbols: Annotated[list[str], typer.Argument(help="Symbols on the watchlist.")]) -> None:
+    """Take tickers off the watchlist. Their prices and forecasts stay."""
+    from forecasting.pipeline import watchlist
+
+    with command_run("remove") as run:
+        out.print(f"Removed {', '.join(watchlist.remove(run, symbols))}; the history is kept.")
+
+
+@app.command("list")
+def list_tickers(
+    with_removed: Annotated[bool, typer.Option("--all", help="Also show removed tickers.")] = False,
+) -> None:
+    """Show the watchlist."""
+    from rich.table import Table
+
+    from forecasting.store.prices import spans
+    from forecasting.store.tickers import watchlist
+
+    _, engine = open_store()
+    with engine.connect() as connection:
+        tickers = watchlist(connection, with_removed=with_removed)
+        stored = spans(connection, [ticker.symbol for ticker in tickers])
+    if not tickers:
+        out.print("The watchlist is empty. Start with: forecast add AAPL")
+        return
+    table = Table(box=None, pad_edge=False)
+    for heading in ("Symbol", "Name", "Calendar", "Unit", "Bars", "Last bar", "Search term"):
+        table.add_column(heading, no_wrap=heading not in ("Name", "Search term"), overflow="fold")
+    for ticker in tickers:
+        span = stored.get(ticker.symbol)
+        table.add_row(
+            ticker.symbol if ticker.active else f"{ticker.symbol} (removed)",
+            ticker.name,
+            ticker.calendar,
+            ticker.currency,
+            str(span.bars if span else 0),
+            str(span.last) if span else None,
+            ticker.keyword,
+        )
+    out.print(table)

@@ -81,7 +81,9 @@ class Finding:
 
 def alike(one: Any, other: Any, margin: float = 1e-6) -> Any:
     """Yahoo computes in single precision, so its last digits differ from one reply to the next."""
-    return np.isclose(one, other, rtol=5e-6, atol=margin * np.minimum(1, 20 * np.abs(other)), equal_nan=True)
+    size = np.abs(other)
+    close = np.abs(one - other) <= 5e-6 * size + margin * np.minimum(1, 20 * size)
+    return close | (np.isnan(one) & np.isnan(other))
 
 
 def moves(prices: Floats) -> Floats:

@@ -4,9 +4,6 @@ from pydantic import BaseModel, Field
 
 
 class PriceSettings(BaseModel):
-    history_years: int = Field(
-        default=10, ge=1, le=70, description="Years of history that a ticker's first fetch asks for."
-    )
     price_overlap_days: int = Field(
         default=10, ge=3, le=250, description="Stored trading days fetched again, to notice revisions."
     )

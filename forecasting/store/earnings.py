@@ -49,7 +49,7 @@ def next_dates(connection: Connection, now: datetime) -> dict[str, date]:
     upcoming = func.min(earnings.c.date).filter(earnings.c.date >= now.date())
     query = select(earnings.c.symbol, func.coalesce(upcoming, func.max(earnings.c.date)))
     rows = connection.execute(query.where(earnings.c.known_until.is_(None)).group_by(earnings.c.symbol))
-    return {symbol: day for symbol, day in rows}
+    return dict(rows.all())
 
 
 def load_earnings(connection: Connection, tickers: Sequence[Ticker]) -> dict[str, Earnings]:

@@ -46,7 +46,7 @@ def load_histories(
         .where(prices.c.date <= (through or date.max))
         .group_by(prices.c.symbol)
     )
-    found = {symbol: data for symbol, data in connection.execute(query)}
+    found: dict[str, bytes] = dict(connection.execute(query).all())
     return [_history(ticker, found[ticker.symbol]) for ticker in tickers if ticker.symbol in found]
 
 

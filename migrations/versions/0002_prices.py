@@ -98,7 +98,7 @@ def upgrade() -> None:
         sa.Column("from_date", sa.Date(), nullable=False, comment="The earliest day added or altered."),
         sa.Column("known_at", sa.DateTime(timezone=True), nullable=False, comment="When the save happened."),
         sa.PrimaryKeyConstraint("id", name=op.f("price_changes_pkey")),
-        comment="One row per save that added or altered a ticker's prices; tells scoring what to look at again.",
+        comment="One row per save that added or altered a ticker's prices.",
     )
     op.create_index(
         op.f("price_changes_symbol_known_at_idx"), "price_changes", ["symbol", "known_at"], unique=False
@@ -175,9 +175,6 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("symbol", "date", name=op.f("prices_pkey")),
         comment="The current best history: one row per ticker and finished trading day.",
-    )
-    op.create_index(
-        "prices_suspect", "prices", ["symbol", "date"], unique=False, postgresql_where=sa.text("suspect")
     )
     op.create_table(
         "superseded_prices",

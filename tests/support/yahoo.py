@@ -30,7 +30,7 @@ from forecasting.sources.markets import calendar_for
 
 NO_WAITS = {"yahoo_pause_seconds": 0, "yahoo_retry_seconds": 0, "yahoo_throttle_seconds": 0}
 FAULTS = ("429", "timeout", "html", "empty", "partial")
-"""Also understood: `partial_head` (the older half is lost) and `partial_middle`. `partial` loses the newer."""
+"""`partial` loses the newer half of the bars; `partial_head` and `partial_middle` lose other parts."""
 
 _NOT_FOUND = {"code": "Not Found", "description": "No data found, symbol may be delisted"}
 _PRICES = ["open", "high", "low", "close"]

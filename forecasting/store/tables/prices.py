@@ -65,7 +65,7 @@ price_changes = Table(
     column("from_date", Date, "The earliest day added or altered."),
     column("known_at", Instant, "When the save happened."),
     Index(None, "symbol", "known_at"),  # a ticker's latest save
-    comment="One row per save that added or altered a ticker's prices; tells scoring what to look at again.",
+    comment="One row per save that added or altered a ticker's prices.",
 )
 
 yahoo_fetches = Table(

@@ -1,0 +1,100 @@
+"""Writing prices so that what they replace can be recovered."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sqlalchemy import Connection, bindparam, delete, exists, func, insert, literal, select, update
+
+from forecasting.calendars import Days
+from forecasting.ingest.bars import IN_PRICE_UNITS, VALUES, Bars, Mask
+from forecasting.ingest.price_basis import Rebasing
+from forecasting.store import bulk
+from forecasting.store.locks import Lock
+from forecasting.store.tables.prices import price_changes, price_rebasings, prices, superseded_prices
+
+_SYMBOL = bindparam("ticker")
+_LOCK = select(func.pg_advisory_xact_lock(int(Lock.FETCH), func.hashtext(func.concat("prices ", _SYMBOL))))
+_STATE = select(
+    exists().where(prices.c.symbol == _SYMBOL),
+    select(func.max(price_changes.c.known_at)).where(price_changes.c.symbol == _SYMBOL).scalar_subquery(),
+)
+
+
+@dataclass(frozen=True)
+class Stored:
+    symbol: str
+    bars: Bars
+    suspect: Mask
+    source: NDArray[np.object_]
+    known_at: datetime
+    """The time of the next write: later than the last one, so that versions have an order."""
+
+
+def lock_stored(connection: Connection, symbol: str, now: datetime) -> Stored:
+    """A ticker's bars, which nobody else can change until the transaction ends."""
+    connection.execute(_LOCK, {"ticker": symbol})
+    has_bars, last_save = connection.execute(_STATE, {"ticker": symbol}).one()
+    known_at = max(now, last_save + timedelta(microseconds=1)) if last_save else now
+    if not has_bars:
+        nothing = Bars(np.empty(0, "datetime64[D]"), *(np.empty(0) for _ in VALUES))
+        return Stored(symbol, nothing, np.empty(0, bool), np.empty(0, object), known_at)
+    query = select(*prices.c[("date", *VALUES, "suspect", "source")]).where(prices.c.symbol == symbol)
+    rows = bulk.read_rows(connection, query.order_by(prices.c.date))
+    return Stored(
+        symbol, Bars.of(rows), rows["suspect"].to_numpy(bool), rows["source"].to_numpy(object), known_at
+    )
+
+
+def write(
+    connection: Connection,
+    stored: Stored,
+    rebasing: Rebasing,
+    bars: Bars,
+    suspect: Mask,
+    source: NDArray[np.object_],
+) -> None:
+    """Rescale the ticker's history, then add `bars` or put them in place of the stored ones."""
+    if not (rebasing or len(bars)):
+        return
+    symbol, known_at = stored.symbol, stored.known_at
+    _supersede(connection, stored, np.intersect1d(stored.bars.date, bars.date))
+    touched = list(bars.date[:1])
+    if rebasing:
+        _rebase(connection, stored, rebasing)
+        touched.append(stored.bars.date[0])
+    if len(bars):
+        columns = bars.columns() | {"date": bars.date.astype("datetime64[s]"), "suspect": suspect}
+        rows = pd.DataFrame(columns | {"symbol": symbol, "source": source, "known_at": known_at.isoformat()})
+        bulk.copy_rows(connection, prices, rows)
+    change = {"symbol": symbol, "from_date": min(touched).item(), "known_at": known_at}
+    connection.execute(insert(price_changes), change)
+
+
+def _supersede(connection: Connection, stored: Stored, days: Days) -> None:
+    if not len(days):
+        return
+    named = (prices.c.symbol == stored.symbol, prices.c.date.in_(days.tolist()))
+    old = select(prices, literal(stored.known_at, superseded_prices.c.known_until.type)).where(*named)
+    connection.execute(insert(superseded_prices).from_select([*prices.c.keys(), "known_until"], old))
+    connection.execute(delete(prices).where(*named))
+
+
+def _rebase(connection: Connection, stored: Stored, rebasing: Rebasing) -> None:
+    factors = dict.fromkeys(IN_PRICE_UNITS, rebasing.price) | {
+        "adj_close": rebasing.adj,
+        "volume": rebasing.volume,
+    }
+    scaled = {name: prices.c[name] * factor for name, factor in factors.items()}
+    connection.execute(update(prices).where(prices.c.symbol == stored.symbol).values(scaled))
+    connection.execute(
+        insert(price_rebasings).values(
+            symbol=stored.symbol,
+            known_at=stored.known_at,
+            price_factor=rebasing.price,
+            adj_factor=rebasing.adj,
+            volume_factor=rebasing.volume,
+        )
+    )
