@@ -1,7 +1,7 @@
 """The pipeline's steps as Prefect tasks, in this process or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from prefect import Task
@@ -48,8 +48,11 @@ def task_steps(settings: Settings) -> Iterator[Steps]:
         return
     from prefect_dask import DaskTaskRunner
 
-    with DaskTaskRunner(address=settings.dask_address, client_kwargs={"timeout": 10}) as runner:
+    with ExitStack() as stack:
         try:
+            runner = stack.enter_context(
+                DaskTaskRunner(address=settings.dask_address, client_kwargs={"timeout": 10})
+            )
             runner.client.wait_for_workers(1, timeout=60)
         except OSError as error:
             raise ForecastError(

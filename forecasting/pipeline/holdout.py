@@ -14,13 +14,7 @@ from forecasting.pipeline.rows import is_sane
 
 def outcomes(tickers: Sequence[TickerFeatures], days: int, horizons: Sequence[int]) -> Floats:
     """Log returns from the last `days` bars, [tickers, days, horizons]; NaN if not due or suspect."""
-    level = np.log([ticker.history.adj_close[-days:] for ticker in tickers])
-    faults = np.cumsum([ticker.history.suspect[-days:] for ticker in tickers], axis=1)
-    returns = np.full((len(tickers), days, len(horizons)), np.nan)
-    for at, ahead in enumerate(horizons):
-        sound = faults[:, ahead:] == faults[:, :-ahead]
-        returns[:, :-ahead, at] = np.where(sound, level[:, ahead:] - level[:, :-ahead], np.nan)
-    return returns
+    return np.array([ticker.outcomes(horizons)[-days:] for ticker in tickers])
 
 
 def holdout_rows(

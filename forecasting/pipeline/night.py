@@ -9,6 +9,7 @@ from forecasting.pipeline.fetching import carry_on, fetch_all, refreshed
 from forecasting.pipeline.loading import Loader
 from forecasting.pipeline.news import encode_headlines
 from forecasting.pipeline.publishing import Published, publish_in_batches, publish_night
+from forecasting.pipeline.report import write_nightly_report
 from forecasting.pipeline.run import Run
 from forecasting.pipeline.scoring import score_due
 from forecasting.pipeline.selection import check_call, forecastable, to_fetch
@@ -33,6 +34,7 @@ def run_night(
         if published == Published():
             run.report([Problem(None, "predict", "error", "No ticker could be forecast")])
         carry_on(run, steps, "score", partial(score_due, run), "error")
+        carry_on(run, steps, "report", partial(write_nightly_report, run))
     return published
 
 

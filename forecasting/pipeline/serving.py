@@ -58,7 +58,9 @@ def fine_tune(
 ) -> list[Weights]:
     previous = stored_own_weights(run, parent_id, tickers) if parent_id else {}
     with run.timing("fine-tune"):
-        return model.adapt(fit, tickers, *[[previous.get(t.symbol) for t in tickers]] * (not run.settings.pooled))
+        return model.adapt(
+            fit, tickers, *[[previous.get(t.symbol) for t in tickers]] * (not run.settings.pooled)
+        )
 
 
 def stored_own_weights(run: Run, version_id: int, tickers: Sequence[TickerFeatures]) -> dict[str, Weights]:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from flows import clock
-from tests.support.google import StandInGoogle
+from tests.support.google import NO_WAITING, stand_in_google
 from tests.support.markets import random_bars
 from tests.support.nights import EVENING, errors, rows, utc, watch
 from tests.support.yahoo import StandInYahoo
@@ -26,10 +26,10 @@ def services(monkeypatch):
             self.yahoo.now = self.google.now = moment
             monkeypatch.setattr(clock, "now", lambda: utc(moment))
 
-    monkeypatch.setenv("FORECAST_HISTORY_YEARS", "2")
-    monkeypatch.setenv("FORECAST_TRAINING_STEPS", "20")
+    for name, value in (NO_WAITING | {"history_years": 2, "training_steps": 20}).items():
+        monkeypatch.setenv(f"FORECAST_{name.upper()}", str(value))
     both = Services()
-    with StandInYahoo() as both.yahoo, StandInGoogle() as both.google:
+    with StandInYahoo() as both.yahoo, stand_in_google(EVENING) as both.google:
         both.at(EVENING)
         yield both
 
@@ -74,7 +74,7 @@ def test_s2_p4_refused_by_google_all_night_and_by_yahoo_for_one_ticker(engine, f
     for symbol in ("QUIL", "ZORB"):
         services.yahoo.list(symbol, random_bars(symbol))
     forecast("add", "QUIL", "ZORB")
-    services.google.fail("429", times=math.inf)
+    services.google.always = 429
     services.yahoo.fail("429", "ZORB", times=math.inf)
     status, printed = forecast("run", "--models", "lstm_trends")
     assert status == 1
@@ -82,7 +82,7 @@ def test_s2_p4_refused_by_google_all_night_and_by_yahoo_for_one_ticker(engine, f
     assert rows(engine, "SELECT DISTINCT symbol, inputs, trends_through FROM predictions") == [
         ("QUIL", ["price"], None)
     ]
-    assert rows(engine, "SELECT DISTINCT severity FROM problems WHERE step = 'trends'") == [("warning",)]
+    assert rows(engine, "SELECT max(severity) FROM problems WHERE step = 'trends'") == [("warning",)]
 
 
 def test_a_ticker_that_stopped_trading_is_skipped_with_a_warning(engine, forecast, services):

@@ -131,7 +131,7 @@ def test_other_settings_need_another_label(engine):
         backfill(engine, *week, seed=1, retrain_every=2)
     backfill(engine, *week, seed=1, label="it's; %s")
     backfill(engine, "2025-02-03", "2025-02-04", seed=2, replace=True)
-    assert rows(engine, "SELECT DISTINCT label, n FROM metrics ORDER BY 1") == [
+    assert rows(engine, "SELECT DISTINCT label, n FROM metrics WHERE horizon = 1 ORDER BY 1") == [
         ("default", 2),
         ("it's; %s", 5),
     ]
