@@ -135,6 +135,8 @@ def _import(
     from forecasting.pipeline.imports import ROLES, import_files
 
     options = _checked_options(ROLES[kind], **flags)
+    if kind == "prices" and options.symbol:
+        _refuse_merging(paths, options.symbol)
     if calendar:
         calendar = get_calendar(
             calendar if "/" in calendar or calendar == "weekdays" else calendar.upper()
@@ -151,6 +153,14 @@ def _files_at(path: Path) -> list[Path]:
     if inside := sorted(file for file in path.iterdir() if file.name.lower().endswith(_ENDINGS)):
         return inside
     raise UsageError(f"The folder {path} holds no .csv, .tsv or .csv.gz file")
+
+
+def _refuse_merging(paths: Sequence[Path], symbol: str) -> None:
+    from forecasting.sources.files.symbols import symbol_in_name
+
+    named = {symbol_in_name(path): path for path in paths}
+    if symbol in named and (others := [path for name, path in named.items() if name not in (symbol, None)]):
+        raise UsageError(f"--symbol would store {others[0].name} as {symbol} too: import it on its own")
 
 
 def _checked_options(

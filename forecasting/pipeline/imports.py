@@ -1,6 +1,8 @@
 """Importing users' files, each wholly or not at all."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -23,8 +25,18 @@ from forecasting.sources.markets import calendar_for
 from forecasting.store import tickers
 from forecasting.store.tickers import Ticker
 
-SOURCE = "file"
-_STEP = "import"
+ROLES = {
+    "prices": prices.VOCABULARY,
+    "trends": trends.VOCABULARY,
+    "earnings": earnings.VOCABULARY,
+    "headlines": headlines.VOCABULARY,
+}
+"""What `--column` may name, for each kind of file."""
+
+_SOURCE, _STEP = "file", "import"
+_WRITERS = 2  # one prepares a file's rows while Postgres takes the other's
+_FAULTS_OF_A_FILE = (ForecastError, DataError, IntegrityError, ValueError, OverflowError)
+_SYMBOLS_WORTH_A_BAR = 50
 
 
 @dataclass(frozen=True)
@@ -37,39 +49,14 @@ class Imported:
     """The tickers that the file put on the watchlist."""
 
 
-@dataclass
-class _Watchlist:
-    """The stored tickers, and the changes that one file makes to them."""
+@dataclass(frozen=True)
+class _Contents:
+    """A file that has been read, and waits to be stored."""
 
-    run: Run
-    stored: Mapping[str, Ticker]
-    calendar: str | None
-    written: dict[str, Ticker] = field(default_factory=dict)
-
-    def ticker(self, symbol: str) -> Ticker:
-        ticker = self.stored.get(symbol) or Ticker(symbol, calendar_for(symbol))
-        return replace(ticker, calendar=self.calendar) if self.calendar else ticker
-
-    def calendar_of(self, symbol: str) -> TradingCalendar:
-        return get_calendar(self.ticker(symbol).calendar)
-
-    def terms_of(self, symbol: str) -> list[str]:
-        ticker = self.ticker(symbol)
-        return [term for term in (ticker.keyword, symbol, symbol.partition(".")[0], ticker.name) if term]
-
-    def join(self, connection: Connection, symbol: str) -> Ticker:
-        """A ticker that was removed stays removed."""
-        ticker = self.ticker(symbol)
-        if symbol not in self.stored:
-            tickers.add_missing(connection, [ticker], self.run.now)
-        elif ticker != self.stored[symbol]:
-            tickers.change(connection, symbol, calendar=ticker.calendar)
-        self.written[symbol] = ticker
-        return ticker
-
-
-_Result = tuple[Iterable[str], Saved, Remarks]
-_Importer = Callable[[Run, Connection, Path, ReadOptions, _Watchlist], _Result]
+    symbols: Collection[str]
+    remarks: Remarks
+    save: Callable[[Connection], Saved]
+    joins_watchlist: bool = True
 
 
 def import_files(
@@ -77,108 +64,146 @@ def import_files(
 ) -> list[Imported]:
     """Import prices, trends, earnings or headlines. A file that fails is reported, and the rest go on."""
     with run.engine.connect() as connection:
-        stored = {ticker.symbol: ticker for ticker in tickers.watchlist(connection, with_removed=True)}
-    options = replace(options, may_rename=len(paths) == 1)
-    results = []
+        known = {ticker.symbol: ticker for ticker in tickers.watchlist(connection, with_removed=True)}
+    is_one_file = len(paths) == 1
+    importer = _Importer(run, replace(options, may_rename=is_one_file), calendar, known, is_one_file)
     with run.timing(_STEP):
-        for path in run.track(paths, f"Importing {kind}") if len(paths) > 1 else paths:
-            watchlist = _Watchlist(run, stored, calendar)
-            try:
-                result = _import_file(run, _IMPORTERS[kind], path, options, watchlist)
-                stored |= watchlist.written
-            except (ForecastError, DataError, IntegrityError, ValueError) as error:
-                problem = Problem(
-                    options.symbol, _STEP, "error", f"{path} was not imported: {describe(error)}"
-                )
-                result = Imported(path, saved=Saved(problems=[problem]))
-            if result.saved.problems:
-                run.report(result.saved.problems)
-            results.append(result)
+        results = importer.import_all(kind, paths)
     if kind == "prices" and any(result.saved.added or result.saved.changed for result in results):
         with run.timing("score"):
             score_due(run)
     return results
 
 
-def _import_file(
-    run: Run, importer: _Importer, path: Path, options: ReadOptions, watchlist: _Watchlist
-) -> Imported:
-    with run.engine.begin() as connection:
-        found, saved, remarks = importer(run, connection, path, options, watchlist)
-        faults = [problem for problem in saved.problems if problem.severity == "error"]
-        if faults or not saved.added + saved.changed + saved.unchanged:
-            cause = next((f"{one.symbol}: {one.message}" for one in faults or saved.problems), "")
-            raise ForecastError(cause if faults else f"no row can be used. {cause}")
-    symbols = list(found)
-    about = symbols[0] if len(symbols) == 1 else None
-    problems = [Problem(about, _STEP, severity, f"{path.name}: {note}") for severity, note in remarks.notes]
-    problems += [
-        Problem(
-            symbol, _STEP, "info", f"was removed from the watchlist: `forecast add {symbol}` brings it back"
+@dataclass(frozen=True)
+class _Importer:
+    run: Run
+    options: ReadOptions
+    calendar: str | None
+    known: dict[str, Ticker]
+    is_one_file: bool
+
+    def import_all(self, kind: str, paths: Sequence[Path]) -> list[Imported]:
+        """Files that share a symbol are stored in the order given, and others side by side."""
+        read = {
+            "prices": self._prices,
+            "trends": self._trends,
+            "earnings": self._earnings,
+            "headlines": self._headlines,
+        }[kind]
+        if self.is_one_file:  # in this thread, where Ctrl-C rolls it back
+            try:
+                return [self._store(paths[0], read(paths[0]))]
+            except _FAULTS_OF_A_FILE as error:
+                return [self._failed(paths[0], error)]
+        results: list[Future[Imported]] = []
+        writing: deque[tuple[set[str], Future[Imported]]] = deque()
+        with ThreadPoolExecutor(_WRITERS) as writers:
+            for path in self.run.track(paths, f"Importing {kind}"):
+                try:
+                    contents = read(path)
+                except _FAULTS_OF_A_FILE as error:
+                    results.append(writers.submit(self._failed, path, error))
+                    continue
+                symbols = set(contents.symbols)
+                while len(writing) > _WRITERS or any(symbols & theirs for theirs, _ in writing):
+                    writing.popleft()[1].result()
+                results.append(writers.submit(self._store, path, contents))
+                writing.append((symbols, results[-1]))
+        return [result.result() for result in results]
+
+    def _store(self, path: Path, contents: _Contents) -> Imported:
+        watched = [self._ticker(symbol) for symbol in contents.symbols if contents.joins_watchlist]
+        joined = [ticker for ticker in watched if ticker.symbol not in self.known]
+        try:
+            with self.run.engine.begin() as connection:
+                tickers.add_missing(connection, joined, self.run.now)
+                for ticker in watched:
+                    if ticker != self.known.get(ticker.symbol, ticker):
+                        tickers.change(connection, ticker.symbol, calendar=ticker.calendar)
+                saved = _unless_useless(contents.save(connection))
+        except _FAULTS_OF_A_FILE as error:
+            return self._failed(path, error)
+        self.known.update({ticker.symbol: ticker for ticker in watched})
+        notes = [(severity, f"{path.name}: {note}") for severity, note in contents.remarks.notes]
+        notes += [
+            ("info", f"{ticker.symbol} stays off the watchlist until `forecast add {ticker.symbol}`")
+            for ticker in watched
+            if not ticker.active
+        ]
+        about = watched[0].symbol if len(watched) == 1 else None
+        problems = [Problem(about, _STEP, severity, note) for severity, note in notes]
+        saved += Saved(rejected=contents.remarks.rejected, problems=problems)
+        if saved.problems:
+            self.run.report(saved.problems)
+        return Imported(path, list(contents.symbols), saved, joined)
+
+    def _failed(self, path: Path, error: Exception) -> Imported:
+        self.run.report([Problem(None, _STEP, "error", f"{path} was not imported: {describe(error)}")])
+        return Imported(path)
+
+    def _ticker(self, symbol: str) -> Ticker:
+        ticker = self.known.get(symbol) or Ticker(symbol, calendar_for(symbol))
+        return replace(ticker, calendar=self.calendar) if self.calendar else ticker
+
+    def _calendar_of(self, symbol: str) -> TradingCalendar:
+        return get_calendar(self._ticker(symbol).calendar)
+
+    def _terms_of(self, symbol: str) -> list[str]:
+        ticker = self._ticker(symbol)
+        return [term for term in (ticker.keyword, symbol, symbol.partition(".")[0], ticker.name) if term]
+
+    def _each(self, found: Collection[str], save: Callable[[Ticker], Saved]) -> Saved:
+        is_long = self.is_one_file and len(found) >= _SYMBOLS_WORTH_A_BAR
+        symbols = self.run.track(sorted(found), "Importing") if is_long else sorted(found)
+        return sum((save(self._ticker(symbol)) for symbol in symbols), Saved())
+
+    def _prices(self, path: Path) -> _Contents:
+        bars, remarks = prices.read_prices(path, self.options, self._calendar_of)
+
+        def save(connection: Connection) -> Saved:
+            return self._each(
+                bars, lambda one: save_bars(self.run, connection, one, bars[one.symbol], _SOURCE)
+            )
+
+        return _Contents(bars, remarks, save)
+
+    def _trends(self, path: Path) -> _Contents:
+        found, remarks = trends.read_trends(path, self.options, self._terms_of)
+
+        def save(connection: Connection) -> Saved:
+            def save_one(ticker: Ticker) -> Saved:
+                series = found[ticker.symbol]
+                return save_series(self.run, connection, ticker, series.windows, _SOURCE, series.term)
+
+            return self._each(found, save_one)
+
+        return _Contents(found, remarks, save)
+
+    def _earnings(self, path: Path) -> _Contents:
+        rows, remarks = earnings.read_earnings(path, self.options, self._calendar_of)
+        symbols = set(rows["symbol"].unique())
+        joins = len(symbols) == 1  # a whole market's calendar must not have every share fetched each night
+        if not joins and (others := sum(symbol not in self.known for symbol in symbols)):
+            note = f"{others:,} of its symbols are not on the watchlist; their dates are kept for later"
+            remarks.notes.append(("info", note))
+        return _Contents(
+            symbols, remarks, lambda connection: save_earnings(self.run, connection, rows, _SOURCE), joins
         )
-        for symbol, ticker in watchlist.written.items()
-        if not ticker.active
-    ]
-    joined = [ticker for symbol, ticker in watchlist.written.items() if symbol not in watchlist.stored]
-    return Imported(path, symbols, Saved(rejected=remarks.rejected, problems=problems) + saved, joined)
 
-
-def _prices(
-    run: Run, connection: Connection, path: Path, options: ReadOptions, watchlist: _Watchlist
-) -> _Result:
-    found, remarks = prices.read_prices(path, options, watchlist.calendar_of)
-    saved = Saved()
-    for symbol in run.track(found, path.name) if len(found) >= 50 else found:
-        saved += save_bars(run, connection, watchlist.join(connection, symbol), found[symbol], SOURCE)
-    return found, saved, remarks
-
-
-def _trends(
-    run: Run, connection: Connection, path: Path, options: ReadOptions, watchlist: _Watchlist
-) -> _Result:
-    found, remarks = trends.read_trends(path, options, watchlist.terms_of)
-    saved = Saved()
-    for symbol, series in found.items():
-        saved += save_series(
-            run, connection, watchlist.join(connection, symbol), series.windows, SOURCE, series.term
+    def _headlines(self, path: Path) -> _Contents:
+        rows, remarks = headlines.read_headlines(path, self.options)
+        symbols = list(rows["symbol"].unique())
+        return _Contents(
+            symbols, remarks, lambda connection: save_headlines(self.run, connection, rows, _SOURCE)
         )
-    return found, saved, remarks
 
 
-def _earnings(
-    run: Run, connection: Connection, path: Path, options: ReadOptions, watchlist: _Watchlist
-) -> _Result:
-    rows, remarks = earnings.read_earnings(path, options, watchlist.calendar_of)
-    symbols = list(rows["symbol"].unique())
-    if len(symbols) == 1:
-        watchlist.join(connection, symbols[0])
-    elif others := sum(symbol not in watchlist.stored for symbol in symbols):
-        # A whole market's calendar must not have thousands of tickers fetched every night.
-        note = (
-            f"{others:,} of its symbols are not on the watchlist; their dates are kept for when you add them"
-        )
-        remarks.notes.append(("info", note))
-    return symbols, save_earnings(run, connection, rows, SOURCE), remarks
-
-
-def _headlines(
-    run: Run, connection: Connection, path: Path, options: ReadOptions, watchlist: _Watchlist
-) -> _Result:
-    rows, remarks = headlines.read_headlines(path, options)
-    symbols = [watchlist.join(connection, symbol).symbol for symbol in rows["symbol"].unique()]
-    return symbols, save_headlines(run, connection, rows, SOURCE), remarks
-
-
-_IMPORTERS: dict[str, _Importer] = {
-    "prices": _prices,
-    "trends": _trends,
-    "earnings": _earnings,
-    "headlines": _headlines,
-}
-ROLES = {
-    "prices": prices.VOCABULARY,
-    "trends": trends.VOCABULARY,
-    "earnings": earnings.VOCABULARY,
-    "headlines": headlines.VOCABULARY,
-}
-"""What `--column` may name, for each kind of file."""
+def _unless_useless(saved: Saved) -> Saved:
+    """Raising here rolls back the whole file, with the tickers that it added."""
+    for problem in saved.problems:
+        if problem.severity == "error":
+            raise ForecastError(f"{problem.symbol}: {problem.message}")
+    if not saved.added + saved.changed + saved.unchanged:
+        raise ForecastError("no row can be used" + "".join(f": {one.message}" for one in saved.problems[:1]))
+    return saved

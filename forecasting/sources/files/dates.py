@@ -15,8 +15,8 @@ from forecasting.sources.files.table import Column, Mask
 
 Moments = NDArray[np.datetime64]
 
-CLOCK = (
-    r"(?P<hour>\d\d?)(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,]\d+)?)?)? ?(?P<half>[AP]M)?"
+_CLOCK = (
+    r"(?P<hour>\d\d?)(?::?(?P<minute>[0-5]\d)(?::?(?P<second>[0-5]\d)(?:[.,]\d+)?)?)? ?(?P<half>[AP]M)?"
     r" ?(?P<zone>Z|(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|[A-Z]{2,4})?"
 )
 _DAY_AND_CLOCK = (
@@ -92,7 +92,7 @@ def read_dates(column: Column, order: DateOrder | None, *, months: bool = False)
 def read_clocks(cells: pa.Array) -> tuple[NDArray[np.timedelta64], NDArray[np.float64]]:
     """Times of day (NaT for anything else) and their offsets from UTC."""
     clocks = pc.ascii_upper(cells.fill_null("")).dictionary_encode()
-    parts = pd.Series(clocks.dictionary, dtype="str").str.extract(f"^{CLOCK}$")
+    parts = pd.Series(clocks.dictionary, dtype="str").str.extract(f"^{_CLOCK}$")
     hour, minute, second = (parts[name].astype(float) for name in ("hour", "minute", "second"))
     hour = hour.where(parts["half"].isna() | (hour > 12), hour % 12 + 12 * (parts["half"] == "PM"))
     seconds = hour.where(hour < 24) * 3600 + minute.fillna(0) * 60 + second.fillna(0)

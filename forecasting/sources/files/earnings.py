@@ -10,7 +10,7 @@ from forecasting.sources.files.dates import Stamps, read_clocks, read_dates
 from forecasting.sources.files.header import DATE_NAMES, SYMBOL_NAMES, plain
 from forecasting.sources.files.numbers import MISSING
 from forecasting.sources.files.options import ReadOptions
-from forecasting.sources.files.symbols import CalendarOf, split_by_symbol
+from forecasting.sources.files.symbols import CalendarOf, rows_by_symbol, with_symbols
 from forecasting.sources.files.table import Column, Remarks, read_table
 
 VOCABULARY = {
@@ -29,9 +29,10 @@ _TIMINGS = {
 
 def read_earnings(path: Path, options: ReadOptions, calendar_of: CalendarOf) -> tuple[pd.DataFrame, Remarks]:
     """Rows of `symbol`, `date` and `timing`, which comes from a column or from the time of day."""
-    table, groups = split_by_symbol(read_table(path, VOCABULARY, options).dated(whole_rows=False))
+    table = read_table(path, VOCABULARY, options).dated(whole_rows=False)
+    groups = rows_by_symbol(table)
     stamps = read_dates(table.require("date"), options.date_order)
-    symbols, timings = np.empty(len(table), object), np.full(len(table), None, object)
+    timings = np.full(len(table), None, object)
     if (column := table.get("timing")) is not None:
         times, offsets = read_clocks(column.cells)
         clocked = ~np.isnat(times) & column.matches("(?i):|[ap]m")
@@ -41,7 +42,6 @@ def read_earnings(path: Path, options: ReadOptions, calendar_of: CalendarOf) -> 
         timings = _read_words(column, clocked)
     days, timed = stamps.days, stamps.timed
     for symbol, rows in groups.items():
-        symbols[rows] = symbol
         if len(rows := rows[timed[rows]]):
             calendar = calendar_of(symbol)
             instants = stamps[rows].utc(options.timezone or calendar.zone)
@@ -49,7 +49,7 @@ def read_earnings(path: Path, options: ReadOptions, calendar_of: CalendarOf) -> 
             days[rows] = local.normalize().to_numpy()
             by_clock = np.where(instants >= calendar.close(days[rows]), "after_close", "before_open")
             timings[rows] = np.where(pd.isna(timings[rows]), by_clock, timings[rows])
-    return pd.DataFrame({"symbol": symbols, "date": days, "timing": timings}), table.remarks
+    return with_symbols(pd.DataFrame({"date": days, "timing": timings}), groups), table.remarks
 
 
 def _read_words(column: Column, clocked: np.ndarray) -> np.ndarray:

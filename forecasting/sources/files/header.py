@@ -12,6 +12,8 @@ from forecasting.errors import ForecastError
 Vocabulary = Mapping[str, str]
 """For each role, its column names as `plain` spells them, between spaces, the most trusted first."""
 
+_Pairs = tuple[tuple[str, str], ...]
+
 DATE_NAMES = (
     "date tradedate tradingdate tradingday datetime timestamp observationdate day data datum fecha dato tarih"
     " 日付 日期 날짜 дата time"
@@ -37,14 +39,12 @@ class Header:
     """The cells of the line before."""
 
 
-@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """Letters and digits alone, in lower case and without accents: `Adj. Close*` is `adjclose`."""
     letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
     return unicodedata.normalize("NFC", letters)
 
 
-@lru_cache(maxsize=4096)
 def _spellings(name: str) -> tuple[str, str]:
     """A name in full, and without a unit (`Close (USD)`) or a prefix (`4. close`, `AAPL.Close`)."""
     return plain(name), plain(re.sub(r"[(\[].*[)\]]|^(?!ADJ|PREV)[A-Z\d]+\.(?=.*[a-z])", "", name))
@@ -52,9 +52,14 @@ def _spellings(name: str) -> tuple[str, str]:
 
 def match_roles(names: Sequence[str], vocabulary: Vocabulary, chosen: Mapping[str, str]) -> dict[str, int]:
     """The position of each role's column. A column has one role: the one chosen, or else the first."""
+    return dict(_roles(tuple(names), tuple(vocabulary.items()), tuple(chosen.items())))
+
+
+@lru_cache(maxsize=256)  # a folder's files share one header
+def _roles(names: tuple[str, ...], vocabulary: _Pairs, chosen: _Pairs) -> dict[str, int]:
     spellings = [_spellings(name) for name in names]
-    wanted = [(role, [plain(name)]) for role, name in chosen.items()]
-    wanted += [(role, known.split()) for role, known in vocabulary.items() if role not in chosen]
+    wanted = [(role, [plain(name)]) for role, name in chosen]
+    wanted += [(role, known.split()) for role, known in vocabulary if role not in dict(chosen)]
     roles: dict[str, int] = {}
     for form in (0, 1):
         positions = {spelling[form]: at for at, spelling in reversed(list(enumerate(spellings)))}

@@ -11,7 +11,7 @@ from forecasting.sources.files.dates import Stamps, read_clocks, read_dates
 from forecasting.sources.files.header import DATE_NAMES, SYMBOL_NAMES, plain
 from forecasting.sources.files.numbers import read_numbers
 from forecasting.sources.files.options import ReadOptions
-from forecasting.sources.files.symbols import split_by_symbol
+from forecasting.sources.files.symbols import rows_by_symbol, with_symbols
 from forecasting.sources.files.table import Column, Remarks, Table, read_table
 
 VOCABULARY = {
@@ -32,10 +32,7 @@ def read_headlines(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, Rema
     """Rows of `symbol`, `date`, `published_at` (NaT without a time and zone), `title` and the rest."""
     table = read_table(path, VOCABULARY, options)
     table.require("title")
-    table, groups = split_by_symbol(table.dated(whole_rows=False))
-    symbols = np.empty(len(table), object)
-    for symbol, positions in groups.items():
-        symbols[positions] = symbol
+    table = table.dated(whole_rows=False)
     stamps = _read_stamps(table)
     zone = options.timezone or ("UTC" if "utc" in plain(table.require("date").name) else None)
     instants = np.where(stamps.timed, stamps.utc(zone), np.datetime64("NaT", "s"))
@@ -43,15 +40,13 @@ def read_headlines(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, Rema
         table.remarks.notes.append(
             ("warning", "its times have no zone, so only their dates were used: give --timezone to use them")
         )
-    rows = pd.DataFrame(
-        {"symbol": symbols, "date": stamps.days, "published_at": pd.DatetimeIndex(instants, tz="UTC")}
-    )
+    rows = pd.DataFrame({"date": stamps.days, "published_at": pd.DatetimeIndex(instants, tz="UTC")})
     for role in ("title", "publisher", "url"):
         if (column := table.get(role)) is not None:
             rows[role] = pd.Series(column.cells, dtype="str") if role == "url" else _as_text(column)
     if (column := table.get("score")) is not None:
         rows["score"] = _read_scores(table, column)
-    return rows, table.remarks
+    return with_symbols(rows, rows_by_symbol(table)), table.remarks
 
 
 def _read_stamps(table: Table) -> Stamps:

@@ -17,9 +17,10 @@ from forecasting.sources.files.symbols import (
     SYMBOL,
     CalendarOf,
     choose_symbols,
-    split_by_symbol,
+    rows_by_symbol,
 )
 from forecasting.sources.files.table import Column, Remarks, Table, read_table
+from forecasting.sources.files.trends import TERM_AND_REGION
 from forecasting.sources.markets import clean_symbol
 
 _VALUES = {
@@ -58,18 +59,15 @@ def read_prices(
         }
     else:
         if not table.roles.keys() & _VALUES.keys() and len(others := table.unclaimed()) == 1:
+            if TERM_AND_REGION.fullmatch(others[0].name):
+                raise ForecastError("holds search interest, not prices: use `forecast import trends`")
             table.roles["close"] = table.header.names.index(others[0].name)
             table.remarks.notes.append(("info", f"took {others[0].name!r} as the close"))
         values = _read_values(table)  # before the symbol, so that a file of another kind is called that
-        kept, groups = split_by_symbol(table)
-        stamps, rows_kept = _read_stamps(table), np.isin(table.columns[0].lines, kept.columns[0].lines)
-        positions = np.flatnonzero(rows_kept)
+        stamps = _read_stamps(table)
         parts = {
-            symbol: (
-                stamps[positions[rows]],
-                {role: column[positions[rows]] for role, column in values.items()},
-            )
-            for symbol, rows in groups.items()
+            symbol: (stamps[rows], {role: column[rows] for role, column in values.items()})
+            for symbol, rows in rows_by_symbol(table).items()
         }
     bars = {
         symbol: pd.DataFrame({"date": _trading_days(stamps, symbol, calendar_of), **values}, copy=False)
@@ -147,12 +145,16 @@ def _read_ratios(table: Table, column: Column) -> Floats:
 def _read_stamps(table: Table) -> Stamps:
     """The dates, which must be those of daily bars: a week's close would overwrite a day's."""
     stamps = read_dates(table.require("date"), table.options.date_order)
-    days = np.unique(stamps.days)
-    gaps = np.diff(days) // (24 * _HOUR)
+    gaps = np.diff(np.sort(stamps.days.astype(np.int64))) // 86400
+    gaps = gaps[gaps > 0]
     for step, least, most in (("weekly", 6, 8), ("monthly", 27, 34), ("quarterly", 88, 95)):
         if len(gaps) >= 4 and np.mean((least <= gaps) & (gaps <= most)) >= 0.8:
             raise ForecastError(f"holds {step} prices, and forecasts need daily ones")
-    if stamps.timed.any() and len(np.unique(stamps.written)) >= 3 * len(days) and "symbol" not in table.roles:
+    if (
+        stamps.timed.any()
+        and len(np.unique(stamps.written)) >= 3 * (len(gaps) + 1)
+        and "symbol" not in table.roles
+    ):
         raise ForecastError("holds several bars a day, and forecasts need daily ones")
     return stamps
 

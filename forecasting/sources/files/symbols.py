@@ -45,19 +45,24 @@ def _stem(path: Path) -> str:
     return re.sub(r"(?i)( ?\(\d+\))?(\.(csv|tsv|txt))?(\.gz)?$", "", path.name)
 
 
-def split_by_symbol(table: Table) -> tuple[Table, dict[str, Rows]]:
-    """The rows to import, and which of them belong to each symbol."""
+def rows_by_symbol(table: Table) -> dict[str, Rows]:
+    """The symbols to import, each with its rows in the file's order."""
     column = _symbol_column(table)
     if column is None:
-        return table, {symbol_of_file(table): np.arange(len(table))}
+        return {symbol_of_file(table): np.arange(len(table))}
     symbols = _cleaned(column)
-    chosen = choose_symbols(table, list(pd.unique(symbols.dropna())))
-    if len(chosen) == 1 == symbols.nunique() and table.options.symbol:
-        return table, {table.options.symbol: np.arange(len(table))}
-    keep = (symbols.isin(chosen) | symbols.isna()).to_numpy()
-    table = table.where(keep).reject(symbols[keep].isna().to_numpy(), "symbol")
-    symbols = symbols[keep].dropna()
-    return table, {str(symbol): np.asarray(rows) for symbol, rows in symbols.groupby(symbols).indices.items()}
+    held = {str(symbol): np.asarray(rows) for symbol, rows in symbols.groupby(symbols).indices.items()}
+    chosen = choose_symbols(table, list(held))
+    if len(held) == 1 and table.options.symbol:
+        return {table.options.symbol: np.arange(len(table))}
+    table.reject(symbols.isna().to_numpy(), "symbol")
+    return {symbol: held[symbol] for symbol in chosen}
+
+
+def with_symbols(frame: pd.DataFrame, groups: dict[str, Rows]) -> pd.DataFrame:
+    """The rows that belong to a symbol, with that symbol."""
+    symbols = np.repeat(list(groups), [len(rows) for rows in groups.values()])
+    return frame.iloc[np.concatenate(list(groups.values()))].assign(symbol=symbols).sort_index()
 
 
 def choose_symbols(table: Table, held: list[str]) -> dict[str, str]:
@@ -92,10 +97,12 @@ def symbol_of_file(table: Table) -> str:
 def _symbol_column(table: Table) -> Column | None:
     column = table.get("symbol")
     if column is not None:
+        if column.cells.null_count == len(table) and not table.options.symbol:
+            raise ForecastError(f"the column {column.name} is empty: give --symbol")
         return column if column.cells.null_count < len(table) else None
     for column in table.unclaimed():
         if plain(column.name) in ("name", "code", "company"):  # a ticker in some files, a company in others
-            if column.matches(f"^([A-Z]+:)?{SYMBOL}$").mean() > 0.9:
+            if column.matches(f"^([A-Z]+:)?{SYMBOL}$").mean() > 0.8:
                 return column
             if len(column.cells.drop_null().unique()) > 1:
                 raise ForecastError(f"{column.name} holds several names: add a column of their symbols")

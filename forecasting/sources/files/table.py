@@ -20,6 +20,7 @@ from forecasting.sources.files.text import read_text
 Mask = NDArray[np.bool_]
 
 _LONGEST_QUOTE = 40
+_BLANKS = " \t\0\xa0\u3000"
 
 
 @dataclass(frozen=True)
@@ -95,28 +96,28 @@ class Table:
         columns = [Column(column.name, column.cells.filter(chosen), lines) for column in self.columns]
         return replace(self, columns=columns, short=self.short[keep])
 
-    def reject(self, rows: Mask, lacking: str) -> "Table":
-        """Leave out the rows that lack something, on record."""
-        if rows.all():
-            raise ForecastError(f"no row has a {lacking}")
+    def reject(self, rows: Mask, lacking: str) -> None:
+        """Put on record that rows are left out for lacking something."""
         if rows.any():
             lines = self.columns[0].lines[rows]
             self.remarks.rejected += len(lines)
             which = f"line{'s' if len(lines) > 1 else ''} {listed([str(line) for line in lines], str)}"
             self.remarks.notes.append(("warning", f"left out {which}: no {lacking}"))
-        return self.where(~rows)
 
     def dated(self, *, whole_rows: bool = True) -> "Table":
         """The rows of data: no units, totals, footnotes or repeated headers."""
         dates = self.require("date")
-        undated = ~dates.matches(r"\p{Nd}")
+        undated = ~dates.matches(r"[0-9\x{ff10}-\x{ff19}]")
         table = self
         if undated.any() or self.short.any():
             filled = sum(column.cells.is_valid().to_numpy(zero_copy_only=False) for column in self.columns)
             footnote = (filled == 1) & self.columns[0].matches(r"^[#`]|\pL{2,}:? \pL{2,}")
             repeated = pc.equal(dates.cells, dates.name).fill_null(False).to_numpy(zero_copy_only=False)
             is_data = ~(footnote | repeated)
-            table = self.where(is_data).reject(undated[is_data], "date")
+            self.reject(undated & is_data, "date")
+            table = self.where(is_data & ~undated)
+            if not len(table):
+                raise ForecastError(f"no row has a date in {dates.name}")
         if whole_rows and table.short.any():
             line = table.columns[0].lines[table.short][0]
             raise ForecastError(f"line {line} has fewer cells than the header: is the file cut short?")
@@ -140,7 +141,9 @@ def read_table(path: Path, vocabulary: Vocabulary, options: ReadOptions) -> Tabl
     header = find_header(text, vocabulary, options.columns)
     text = text[header.end :]
     cells, lines, short = _split_regular(text, header) or _split_ragged(text, header)
-    columns = [Column(name, _trimmed(raw), lines) for name, raw in zip(header.names, cells, strict=True)]
+    if any(blank in text for blank in _BLANKS) or '"' in text:
+        cells = [_trimmed(column) for column in cells]
+    columns = [Column(name, column, lines) for name, column in zip(header.names, cells, strict=True)]
     roles = match_roles(header.names, vocabulary, options.columns)
     table = Table(path, options, header, columns, roles, header.separator == "," and '"' not in text, short)
     if all(column.cells.null_count for column in columns):
@@ -177,14 +180,19 @@ def _split_regular(body: str, header: Header) -> _Split | None:
             pyarrow.csv.ParseOptions(
                 delimiter=header.separator, newlines_in_values=True, ignore_empty_lines=False
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
         )
     except pa.ArrowInvalid:
         return None
     if '"' in body and len(table) != body.count("\n"):
         return None
     lines = header.line + 1 + np.arange(len(table))
-    return [column.combine_chunks() for column in table.columns], lines, np.zeros(len(table), bool)
+    return [column.chunk(0) for column in table.combine_chunks().columns], lines, np.zeros(len(table), bool)
 
 
 def _split_ragged(body: str, header: Header) -> _Split:
@@ -206,11 +214,11 @@ def _split_ragged(body: str, header: Header) -> _Split:
             line = header.line + 1 + reader.line_num
     except csv.Error as error:
         raise ForecastError(f"line {line} has an unmatched quote or an overlong cell ({error})") from None
-    cells = [pa.array([row[at] for row in rows], pa.string()) for at in range(width)]
+    cells = [pa.array([row[at] or None for row in rows], pa.string()) for at in range(width)]
     return cells, np.array(lines, np.int64), np.array(short, bool)
 
 
 def _trimmed(cells: pa.Array) -> pa.Array:
-    cells = pc.utf8_trim(cells, " \t\n\0\xa0\u3000")
+    cells = pc.utf8_trim(cells, _BLANKS + "\n")
     empty = pc.equal(pc.binary_length(cells), 0)
     return pc.if_else(empty, None, cells) if empty.true_count else cells

@@ -1,9 +1,8 @@
 """A file's text, within the size limit."""
 
-import gzip
-import io
-import zlib
 from pathlib import Path
+
+import pyarrow as pa
 
 from forecasting.errors import ForecastError
 
@@ -19,12 +18,10 @@ def read_text(path: Path, encoding: str) -> str:
     try:
         _check_size(path.stat().st_size)
         data = path.read_bytes()
-        if data.startswith(_GZIP):
-            data = _unpack(data)
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise ForecastError("the gzip file is damaged or cut short") from None
     except OSError as error:
         raise ForecastError(f"cannot be read: {error.strerror}") from None
+    if data.startswith(_GZIP):
+        data = _unpack(data)
     if data.startswith((_ZIP, _OLD_EXCEL)):
         raise ForecastError("this is a workbook or a zip archive: save or unpack it as CSV")
     try:
@@ -45,11 +42,17 @@ def _check_size(size: int) -> None:
 
 def _unpack(packed: bytes) -> bytes:
     most = min(MOST_BYTES, max(_ALWAYS_UNPACKED, _MOST_EXPANSION * len(packed)))
-    with gzip.open(io.BytesIO(packed)) as stream:
-        data = stream.read(most + 1)
-    _check_size(len(data))
-    if len(data) > most:
+    pieces, size = [], 0
+    try:
+        with pa.CompressedInputStream(pa.py_buffer(packed), "gzip") as stream:
+            while size <= most and (piece := stream.read_buffer(2**20)):
+                pieces.append(piece)
+                size += len(piece)
+    except OSError:
+        raise ForecastError("the gzip file is damaged or cut short") from None
+    _check_size(size)
+    if size > most:
         raise ForecastError(
             f"unpacks to more than the limit of {_MOST_EXPANSION} times its size, which no real table does"
         )
-    return data
+    return b"".join(pieces)

@@ -14,7 +14,7 @@ from forecasting.sources.files.dates import Moments, read_dates
 from forecasting.sources.files.header import DATE_LIKE, DATE_NAMES, plain
 from forecasting.sources.files.numbers import Floats, read_numbers
 from forecasting.sources.files.options import ReadOptions
-from forecasting.sources.files.symbols import split_by_symbol
+from forecasting.sources.files.symbols import rows_by_symbol
 from forecasting.sources.files.table import Column, Remarks, Table, listed, quoted, read_table
 from forecasting.sources.files.windows import cut_windows
 
@@ -25,14 +25,14 @@ VOCABULARY = {
     "partial": "ispartial partial",
 }
 
-_TERM_AND_REGION = re.compile(r"(.+?)\s*[:\uff1a]\s*[(\uff08](.+)[)\uff09]")
+TERM_AND_REGION = re.compile(r"(.+?)\s*[:\uff1a]\s*[(\uff08](.+)[)\uff09]")
 _BELOW_ONE = r"^[<\x{ff1c}]\s*1$"
 
 
 @dataclass(frozen=True)
 class TermWindows:
     term: str | None
-    """As the file names it, with its region unless that is the world."""
+    """As the file names it, in lower case, with its region unless that is the world."""
     windows: list[pd.Series]
     """Each on its own scale, indexed by its periods' starts in naive UTC."""
 
@@ -49,15 +49,13 @@ def read_trends(
         raise ForecastError("holds prices, not search interest: use `forecast import prices`")
     table = table.dated()
     starts = _read_starts(table)
-    lines = table.columns[0].lines
-    table, groups = split_by_symbol(table)
-    starts = starts[np.isin(lines, table.columns[0].lines)]
+    groups = rows_by_symbol(table)
     partial = np.zeros(len(table), bool)
     if (flags := table.get("partial")) is not None:
         partial = flags.matches("(?i)^(true|t|yes|1|wahr|vrai)$")
-    if partial.any():
-        table.remarks.rejected += int(partial.sum())
-        table.remarks.notes.append(("info", f"left out {partial.sum():,} unfinished period(s)"))
+    if unfinished := sum(int(partial[rows].sum()) for rows in groups.values()):
+        table.remarks.rejected += unfinished
+        table.remarks.notes.append(("info", f"left out {unfinished:,} unfinished period(s)"))
 
     found = {}
     values_in: dict[str, Floats] = {}
@@ -68,7 +66,7 @@ def read_trends(
         # An unfinished period may hold its window's peak, so it goes only after the cut.
         windows = cut_windows(pd.Series(values_in[column.name][rows], starts[rows]), options.window)
         windows = [window[~window.index.isin(starts[rows[partial[rows]]])] for window in windows]
-        names_term = _TERM_AND_REGION.fullmatch(column.name) or (flags and column is not table.get("value"))
+        names_term = TERM_AND_REGION.fullmatch(column.name) or (flags and column is not table.get("value"))
         term = _term(column.name) if names_term else None
         found[symbol] = TermWindows(term, [window for window in windows if len(window)])
     if (count := sum(len(one.windows) for one in found.values())) > len(found):
@@ -118,12 +116,12 @@ def _choose_column(table: Table, known_as: Sequence[str]) -> Column:
 
 
 def _bare_term(name: str) -> str:
-    return match[1] if (match := _TERM_AND_REGION.fullmatch(name)) else name
+    return match[1] if (match := TERM_AND_REGION.fullmatch(name)) else name
 
 
 def _term(name: str) -> str:
-    match = _TERM_AND_REGION.fullmatch(name)
-    return f"{match[1]} ({match[2]})" if match and match[2] != "Worldwide" else _bare_term(name)
+    match = TERM_AND_REGION.fullmatch(name := name.lower())  # Google ignores case
+    return f"{match[1]} ({match[2]})" if match and match[2] != "worldwide" else _bare_term(name)
 
 
 def _read_interest(table: Table, column: Column) -> Floats:
