@@ -120,9 +120,7 @@ def measure(settings, predictions, tickers=TICKERS):
     for oldest in range(days - 1, NIGHTS_TIMED - 1, -50):
         execute(WRITE, oldest=oldest, newest=max(oldest - 49, NIGHTS_TIMED))
     with start_run(settings, engine, "benchmark", datetime.now(UTC)) as run:
-        print(
-            f"Scored {days * tickers * len(settings.models) * 3:,} predictions in {seconds(score_due, run):.1f} s"
-        )
+        print(f"Scored about {predictions:,} predictions in {seconds(score_due, run):.1f} s")
         execute("VACUUM ANALYZE")
         nights = []
         for ago in reversed(range(NIGHTS_TIMED)):

@@ -44,8 +44,8 @@ WITH latest AS (
     WHERE started_at IS NULL OR started_at < now() - interval '25 hours' AND (
         -- Not on a weekend or holiday: a market has closed since, or no forecast is fresh.
         SELECT coalesce(
-            bool_or(stale_at BETWEEN started_at AND now() - interval '12 hours')
-                OR max(stale_at) < now() - interval '12 hours',
+            bool_or(stale_at BETWEEN started_at AND now() - interval '14 hours')
+                OR max(stale_at) < now() - interval '14 hours',
             true
         )
         FROM tickers, LATERAL (
