@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from forecasting.errors import ForecastError
 from forecasting.models import sentiment
-from forecasting.pipeline import news_marketaux, news_yahoo
 from forecasting.pipeline.news_intake import save_headlines, warn
 from forecasting.pipeline.run import Run
 from forecasting.store import news, news_encoders
@@ -16,6 +15,8 @@ _TITLES_PER_COMMIT = 5000
 
 
 def fetch_headlines(run: Run, tickers: Sequence[Ticker]) -> None:
+    from forecasting.pipeline import news_marketaux, news_yahoo  # an import of files need not load yfinance
+
     if tickers and run.settings.yahoo_headlines:
         news_yahoo.collect(run, tickers)
     if tickers and run.settings.marketaux_token:

@@ -48,7 +48,7 @@ class NewsSettings(BaseModel):
         description="Peak rate of fine-tuning; by default set by the model's size.",
     )
     sentiment_max_headlines: int = Field(
-        default=50_000, ge=50, description="Most labelled headlines that a training uses: the latest."
+        default=50_000, ge=20, description="Most labelled headlines that a training uses: the latest."
     )
     encode_per_night: int = Field(
         default=100_000, ge=1, description="Most headlines that a night encodes, newest first."
