@@ -1,27 +1,77 @@
 """The morning page: one HTML file that needs no network."""
 
+import base64
+import hashlib
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
 from sqlalchemy import Connection
 
+from forecasting.report.contents import gather
+from forecasting.report.packing import squeeze
 from forecasting.report.status import Status
 from forecasting.settings import Settings
 
-_MARK = '<meta name="generator" content="nightly-forecast morning page">'
+_GENERATOR = "nightly-forecast morning page"
+_SCRIPTS = ("data", "text", "charts", "table", "ticker", "ticker_past", "record", "context", "main")
+_STYLES = ("theme", "layout", "tables")
 
 
 def is_morning_page(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as page:
-        return _MARK.encode() in page.read(500)
+        return f'<meta name="generator" content="{_GENERATOR}">'.encode() in page.read(500)
 
 
 def build_page(
     connection: Connection, settings: Settings, now: datetime, status: Status, charted: Sequence[str] = ()
 ) -> str:
-    page = f"<!doctype html>{_MARK}<h1>{{{{ status.verdict[1] }}}}</h1>"
-    return Template(page, autoescape=True).render(status=status)
+    """`charted` are the tickers that get charts first, when not all can."""
+    script = _joined(_SCRIPTS, "js")
+    return (
+        _templates()
+        .get_template("page.html")
+        .render(
+            generator=_GENERATOR,
+            now=now,
+            status=status,
+            contents=gather(connection, settings, status, charted),
+            style=_joined(_STYLES, "css"),
+            script=script,
+            script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            plotly=_packed_plotly(),
+        )
+    )
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("forecasting.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "moment": lambda moment: f"{moment.astimezone(UTC):%a %Y-%m-%d %H:%M} UTC",
+        "number": lambda value, spec: "–" if value is None else format(value, spec).replace("-", "−"),
+        "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+    }
+    return templates
+
+
+@cache
+def _packed_plotly() -> str:
+    return squeeze(get_plotlyjs().encode(), level=1)
+
+
+def _joined(names: Sequence[str], suffix: str) -> str:
+    folder = files("forecasting.report") / "static"
+    return "\n".join((folder / f"{name}.{suffix}").read_text(encoding="utf-8") for name in names)

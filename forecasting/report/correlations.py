@@ -1,0 +1,98 @@
+"""The two heatmaps, and risk against return."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection
+
+from forecasting.features.build import TickerFeatures, build_features
+from forecasting.report.packing import short
+from forecasting.settings import Settings
+from forecasting.store import earnings, news, prices, trends
+from forecasting.store.tickers import Ticker
+
+SAMPLED_TICKERS = 6
+_INPUT_DAYS = 750
+_COLUMNS_PER_INPUT = {"price": 10, "trends": 4, "earnings": 4, "news": 4}
+_MOST_TICKERS = 30
+_FEWEST_DAYS = 40
+_NEXT_MOVE, _NEXT_RETURN = "next day: size of move", "next day: return"
+
+
+def daily_returns(bars: pd.DataFrame) -> pd.DataFrame:
+    """Days by tickers: adjusted log returns, without the moves that are faults in the data."""
+    moves = bars["adj_close"].transform("log").groupby(bars["symbol"]).diff().mask(bars["suspect"])
+    returns = bars.assign(move=moves).pivot(index="date", columns="symbol", values="move")
+    return returns.loc[:, returns.count() >= _FEWEST_DAYS]
+
+
+def risk_and_return(returns: pd.DataFrame) -> list[dict[str, Any]]:
+    """Volatility at a yearly rate, by each ticker's own number of trading days, and the total return."""
+    known = returns.notna()
+    if known.empty:
+        return []
+    years = ((known[::-1].idxmax() - known.idxmax()).dt.days + 1) / 365.25
+    risk = returns.std() * np.sqrt(returns.count() / years)
+    table = pd.DataFrame({"risk": risk, "gain": np.expm1(returns.sum()), "days": returns.count()})
+    return [short(row) for row in table.reset_index().to_dict("records")]  # type: ignore[arg-type]
+
+
+def of_tickers(returns: pd.DataFrame, bars: pd.DataFrame) -> dict[str, Any] | None:
+    """Of the most traded tickers, with like ones side by side."""
+    if returns.shape[1] < 2:
+        return None
+    traded = (bars["close"] * bars["volume"]).groupby(bars["symbol"]).median()[returns.columns].fillna(0)
+    matrix = returns[traded.nlargest(_MOST_TICKERS).index].corr(min_periods=_FEWEST_DAYS)
+    # The first eigenvector is the market; the angle between the next two tells the groups apart.
+    vectors = np.linalg.eigh(matrix.fillna(0))[1][:, ::-1]
+    order = np.argsort(np.arctan2(vectors[:, 1], vectors[:, 2 % len(matrix)]))
+    return _heatmap(matrix.iloc[order, order])
+
+
+def of_inputs(connection: Connection, sample: Sequence[Ticker], settings: Settings) -> dict[str, Any] | None:
+    """Of the models' own inputs: each source's columns that go most with the size of the next move."""
+    releases, interest = (
+        earnings.load_earnings(connection, sample),
+        trends.load_search_interest(connection, sample),
+    )
+    headlines = news.load_news(connection, sample)
+    histories = [
+        replace(
+            h, earnings=releases.get(h.symbol), trends=interest.get(h.symbol), news=headlines.get(h.symbol)
+        )
+        for h in prices.load_histories(connection, sample)
+        if len(h) >= _FEWEST_DAYS
+    ]
+    if not histories:
+        return None
+    table = pd.concat(map(_input_table, build_features(histories, settings)), ignore_index=True)
+    matrix = table.corr(min_periods=_FEWEST_DAYS)
+    strength = matrix["", _NEXT_MOVE].abs().dropna()
+    kept = [("", _NEXT_MOVE), ("", _NEXT_RETURN)]
+    for source, most in _COLUMNS_PER_INPUT.items():
+        kept += strength[strength.index.get_level_values(0) == source].nlargest(most).index.tolist()
+    matrix = matrix.loc[kept, kept]
+    matrix.columns = pd.Index([name.partition("@")[0].replace("_", " ") for _, name in kept])
+    return _heatmap(matrix) | {"sample": [history.symbol for history in histories]}
+
+
+def _input_table(ticker: TickerFeatures) -> pd.DataFrame:
+    recent = slice(-_INPUT_DAYS, None)
+    following = (ticker.outcomes([1])[:, 0] / ticker.scale)[recent].clip(-6, 6)
+    columns = {("", _NEXT_MOVE): np.abs(following), ("", _NEXT_RETURN): following}
+    for source, block in ticker.blocks.items():
+        values = np.where(block.known[recent, None], block.values[recent], np.nan)
+        seen = set()
+        for name, column in zip(block.columns, values.T, strict=True):
+            if (stem := name.partition("@")[0]) not in seen:  # of a column per horizon, the shortest
+                seen.add(stem)
+                columns[source, name] = column
+    return pd.DataFrame(columns)
+
+
+def _heatmap(matrix: pd.DataFrame) -> dict[str, Any]:
+    values = matrix.round(2).astype(object).where(matrix.notna(), None)
+    return {"names": matrix.columns.tolist(), "values": values.to_numpy().tolist()}

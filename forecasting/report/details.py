@@ -1,0 +1,91 @@
+"""Each charted ticker's data, packed apart so that the browser opens only the one that is chosen."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection
+
+from forecasting.report.misses import with_causes
+from forecasting.report.packing import days, pack, series, short
+from forecasting.store import earnings
+from forecasting.store import report_tickers as store
+from forecasting.store.report import Rows
+from forecasting.store.tickers import Ticker
+
+YEAR = 253
+"""Closes that span a year of trading days."""
+_PAST_FORECASTS = 150_000
+_INTEREST_DAYS = 183
+_HEADLINES = 6
+_BASIS_POINT = 1e-4
+
+Columns = dict[str, Any]
+
+
+def pack_details(
+    connection: Connection, tickers: Sequence[Ticker], shown: Sequence[store.Shown], bars: pd.DataFrame
+) -> Iterator[tuple[str, str]]:
+    """Each symbol with its packed data, in the order given."""
+    symbols = [ticker.symbol for ticker in tickers]
+    details: dict[str, dict[str, Any]] = {symbol: defaultdict(list) for symbol in symbols}
+    records = store.records(connection, shown)
+    listed = {
+        "records": records,
+        "headlines": store.headlines(connection, symbols, _HEADLINES),
+        "drivers": store.explanations(connection, shown),
+    }
+    for name, rows in listed.items():
+        for row in rows:
+            details[row["symbol"]][name].append(short(row, without=["symbol"]))
+
+    releases = {
+        symbol: calendar.reaction_day[np.isnat(calendar.known_until)]
+        for symbol, calendar in earnings.load_earnings(connection, tickers).items()
+    }
+    for symbol, prices in _groups(bars, "symbol"):
+        known = releases.get(symbol, prices["date"][:0])
+        details[symbol]["bars"] = {
+            "date": days(prices["date"]),
+            "close": series(prices["close"]),
+            "volume": series(prices["volume"], digits=3),
+            "releases": days(known[known >= prices["date"][0]]),
+        }
+    for symbol, searches in _groups(store.interest(connection, symbols, _INTEREST_DAYS), "symbol"):
+        details[symbol]["interest"] = {
+            "date": days(searches["date"]),
+            "value": series(searches["interest"], digits=3),
+            "new_scales": days(searches["date"][1:][searches["new_scale"][1:]]),
+        }
+
+    scored = [row for row in records if row["kind"] != "holdout"]
+    past = with_causes(store.past_forecasts(connection, scored, _forecasts_each(scored)), releases)
+    for (symbol, horizon, kind), old in _groups(past, "symbol", "horizon", "kind"):
+        details[symbol]["past"].append({"horizon": int(horizon), "kind": kind, **_past(old)})
+    return ((symbol, pack(details[symbol])) for symbol in symbols)
+
+
+def _forecasts_each(scored: Rows) -> int:
+    """A year of each record, or as much as lets all of them be read in about a second."""
+    counts = np.array([row["n"] for row in scored])
+    return next(most for most in range(YEAR, 0, -1) if np.minimum(counts, most).sum() <= _PAST_FORECASTS)
+
+
+def _past(old: Columns) -> dict[str, Any]:
+    return {
+        "as_of": days(old["as_of"]),
+        "target": days(old["target_date"]),
+        "base": series(old["base_close"]),
+        "cause": old["cause"].tolist(),
+        "held": old["held"].astype(int).tolist(),
+        **{name: series(old[name], _BASIS_POINT) for name in ("low", "median", "high", "actual")},
+    }
+
+
+def _groups(frame: pd.DataFrame, *keys: str) -> Iterator[tuple[Any, Columns]]:
+    """As arrays: a frame for each of thousands of groups would take ten times as long."""
+    columns = {name: frame[name].to_numpy() for name in frame.columns.difference(list(keys))}
+    for key, at in frame.groupby(keys[0] if len(keys) == 1 else list(keys)).indices.items():
+        yield key, {name: values[at] for name, values in columns.items()}

@@ -1,0 +1,27 @@
+// Unpacking what packing.py embedded. All the scripts here are joined into one module.
+
+const DAY = 86400000;
+const byId = (id) => document.getElementById(id);
+
+function unsqueeze(holder) {
+  const bytes = Uint8Array.from(atob(holder.textContent), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+}
+
+function expand({ unit, steps, unknown = [], days }) {
+  let total = 0;
+  const values = steps.map((step) => (total += step) * unit);
+  for (const at of unknown) values[at] = null;
+  return days ? values.map((day) => new Date(day * DAY).toISOString().slice(0, 10)) : values;
+}
+
+const overview = JSON.parse(await unsqueeze(byId("overview")));
+const holders = new Map([...document.querySelectorAll("script[data-symbol]")].map((one) => [one.dataset.symbol, one]));
+
+async function detailsOf(symbol) {
+  const details = JSON.parse(await unsqueeze(holders.get(symbol)), (_, value) => (value?.steps ? expand(value) : value));
+  return { records: [], headlines: [], drivers: [], past: [], ...details };
+}
+
+/** What the reader has chosen. `choose` in main.js changes it. */
+const state = { horizon: overview.horizons[0], sort: "symbol", descending: false, kind: null, record: null, bars: 63 };
