@@ -37,7 +37,7 @@ def prefect_folder(settings: Settings) -> Path:
 
 
 @contextmanager
-def prefect_environment(variables: Mapping[str, str]) -> Iterator[None]:
+def prefect_environment(variables: Mapping[str, str | None]) -> Iterator[None]:
     """Set variables for Prefect here and in child processes, whether or not it has been imported."""
 
     def apply(values: Mapping[str, str | None]) -> None:
@@ -46,9 +46,10 @@ def prefect_environment(variables: Mapping[str, str]) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
-        if context := sys.modules.get("prefect.context"):
+        if context:
             context.refresh_global_settings_context()
 
+    context = sys.modules.get("prefect.context")
     before = {name: os.environ.get(name) for name in variables}
     apply(variables)
     try:

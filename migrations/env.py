@@ -16,6 +16,8 @@ def migrate(connection: Connection) -> None:
     connection.exec_driver_sql("SET LOCAL search_path = public")  # not a schema named after the user
     context.configure(connection=connection, target_metadata=metadata)
     context.run_migrations()
+    connection.exec_driver_sql("COMMENT ON TABLE alembic_version IS 'Which migrations have run.'")
+    connection.exec_driver_sql("COMMENT ON COLUMN alembic_version.version_num IS 'The latest of them.'")
 
 
 if handed_over := context.config.attributes.get("connection"):

@@ -5,6 +5,7 @@ from pathlib import Path
 from sqlalchemy import Connection, Engine, text
 
 from forecasting.errors import ForecastError
+from forecasting.store import locks
 
 _PACKAGED = Path(__file__).with_name("migrations")
 MIGRATIONS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "migrations"
@@ -51,6 +52,7 @@ def upgrade(engine: Engine, revision: str = "head") -> None:
     from alembic.config import Config
 
     with engine.begin() as connection:
+        locks.hold_for_transaction(connection, locks.Lock.MIGRATION)  # Alembic's state is global
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, revision)
