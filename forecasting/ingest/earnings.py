@@ -23,7 +23,8 @@ def dated(moments: pd.DatetimeIndex, calendar: TradingCalendar) -> pd.DataFrame:
     at = moments.tz_convert(None).to_numpy("datetime64[s]")
     session = np.searchsorted(calendar.days, days)
     timing = np.array(TIMINGS, object)[(at >= calendar.opens[session]) * 1 + (at >= calendar.closes[session])]
-    return pd.DataFrame({"date": days.astype("datetime64[s]"), "timing": np.where(untimed, None, timing)})
+    timing[untimed] = None
+    return pd.DataFrame({"date": days.astype("datetime64[s]"), "timing": timing})
 
 
 def one_per_release(rows: pd.DataFrame) -> pd.DataFrame:

@@ -65,13 +65,13 @@ def near_split_ratio(log_move: float, tolerance: float) -> bool:
 
 def _false_jumps(bars: Bars, log_moves: Floats) -> Mask:
     false = np.abs(log_moves) > np.log(50)
-    for day in np.flatnonzero(np.abs(log_moves) > 0.37):
+    for day in np.flatnonzero(np.abs(log_moves) > 0.37).tolist():
         size, usual, heavy = abs(log_moves[day]), usual_move(log_moves, day), heavy_trading(bars, day)
         if heavy or size < 8 * usual:
             continue
         # A split shows whole at the open, and the day that follows is an ordinary one.
         gap = np.log(bars.open[day] / bars.close[day - 1])
-        if np.log(bars.high[day] / bars.low[day]) > max(8 * usual, 0.1) and size < np.log(4):
+        if max(8 * usual, 0.1) < np.log(bars.high[day] / bars.low[day]) < np.log(4):
             continue
         tolerance = min(max(3 * usual, 0.03), 0.08 * min(size, 1))
         like_split = near_split_ratio(size, tolerance) or near_split_ratio(gap, tolerance / 2)
@@ -85,7 +85,7 @@ def _false_jumps(bars: Bars, log_moves: Floats) -> Mask:
 def _spikes(bars: Bars, log_moves: Floats) -> Mask:
     spikes = np.zeros(len(bars), bool)
     out, back = log_moves[:-1], log_moves[1:]
-    for day in np.flatnonzero((np.abs(out) > 0.3) & (np.abs(out + back) < 0.15 * np.abs(out))):
+    for day in np.flatnonzero((np.abs(out) > 0.3) & (np.abs(out + back) < 0.15 * np.abs(out))).tolist():
         if abs(out[day]) > 12 * usual_move(log_moves, day) and not heavy_trading(bars, day):
             spikes[day : day + 2] = True
     return spikes
@@ -96,7 +96,7 @@ def _false_adjustments(bars: Bars, log_moves: Floats) -> Mask:
     false = np.zeros(len(bars), bool)
     step = moves(bars.adjustment)
     listed = -np.log1p(-np.clip(bars.dividend / previous(bars.close), 0, 0.99))
-    for day in np.flatnonzero(np.abs(step) > 0.02):
+    for day in np.flatnonzero(np.abs(step) > 0.02).tolist():
         move, usual = log_moves[day], usual_move(log_moves, day)
         unexplained = abs(step[day]) > max(5 * usual, 0.05) and move / step[day] > 0.75
         overdone = listed[day] > 0 and step[day] - listed[day] > 0.01 and move > (step[day] - listed[day]) / 2

@@ -31,7 +31,7 @@ def _apply_splits(bars: Bars, findings: list[Finding]) -> Bars:
     in_close = _unapplied_splits(bars, close_moves + payout)
     # Without a list of splits: the close jumps by a split's exact ratio, and the adjusted close does not.
     step = close_moves - adj_moves
-    for day in np.flatnonzero((np.abs(step) > 0.4) & (in_close == 0) & ~(bars.dividend > 0)):
+    for day in np.flatnonzero((np.abs(step) > 0.4) & (in_close == 0) & ~(bars.dividend > 0)).tolist():
         if near_split_ratio(step[day], 0.003) and abs(adj_moves[day]) < abs(close_moves[day]):
             in_close[day] = step[day]
     if not (in_close.any() or in_adj.any()):
@@ -45,7 +45,7 @@ def _apply_splits(bars: Bars, findings: list[Finding]) -> Bars:
 def _unapplied_splits(bars: Bars, log_moves: Floats) -> Floats:
     """The part of each move that is a listed split's ratio."""
     false = np.zeros(len(bars))
-    for day in np.flatnonzero(bars.split > 0):
+    for day in np.flatnonzero(bars.split > 0).tolist():
         ratio = np.log(bars.split[day])
         size = abs(ratio)
         if abs(log_moves[day] + ratio) < 0.4 * size and (

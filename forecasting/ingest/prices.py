@@ -54,7 +54,8 @@ def revise(
     stored: Bars, was_suspect: Mask, new: Checked, calendar: TradingCalendar, *, keep_unit: bool
 ) -> Revision:
     """Join checked bars, of which there are some, to the stored ones."""
-    history, findings = new.bars, []
+    history = new.bars
+    findings: list[Finding] = []
     if len(stored):
         history, findings = merge(stored, new.bars, has_adj_close=new.has_adj_close, keep_unit=keep_unit)
         history, at_the_seams = repair_levels(history)

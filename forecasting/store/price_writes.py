@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sqlalchemy import Connection, bindparam, delete, exists, func, insert, literal, select, update
+from sqlalchemy import Connection, Text, bindparam, delete, exists, func, insert, literal, select, update
 
 from forecasting.calendars import Days
 from forecasting.ingest.bars import IN_PRICE_UNITS, VALUES, Bars, Mask
@@ -15,7 +15,7 @@ from forecasting.store import bulk
 from forecasting.store.locks import Lock
 from forecasting.store.tables.prices import price_changes, price_rebasings, prices, superseded_prices
 
-_SYMBOL = bindparam("ticker")
+_SYMBOL = bindparam("ticker", type_=Text)
 _LOCK = select(func.pg_advisory_xact_lock(int(Lock.FETCH), func.hashtext(func.concat("prices ", _SYMBOL))))
 _STATE = select(
     exists().where(prices.c.symbol == _SYMBOL),

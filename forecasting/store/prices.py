@@ -30,7 +30,7 @@ def spans(connection: Connection, symbols: Sequence[str]) -> dict[str, Span]:
         .where(prices.c.symbol.in_(symbols))
         .group_by(prices.c.symbol)
     )
-    return {symbol: Span(*span) for symbol, *span in connection.execute(query)}
+    return {symbol: Span(first, last, bars) for symbol, first, last, bars in connection.execute(query)}
 
 
 def load_histories(
