@@ -134,7 +134,7 @@ def _import(
     from forecasting.calendars import get_calendar
     from forecasting.pipeline.imports import ROLES, import_files
 
-    options = _checked_options(ROLES[kind], **flags)
+    options = checked_options(ROLES[kind], **flags)
     if kind == "prices" and options.symbol:
         _refuse_merging(paths, options.symbol)
     if calendar:
@@ -163,7 +163,7 @@ def _refuse_merging(paths: Sequence[Path], symbol: str) -> None:
         raise UsageError(f"--symbol would store {others[0].name} as {symbol} too: import it on its own")
 
 
-def _checked_options(
+def checked_options(
     roles: Mapping[str, str], symbol: str | None, columns: list[str] | None, **flags: Any
 ) -> "ReadOptions":
     from zoneinfo import available_timezones

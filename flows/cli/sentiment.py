@@ -55,7 +55,7 @@ def train(
     require_extra()
     if plot and not plot.parent.is_dir():
         raise UsageError(f"The plot cannot be written: there is no folder {plot.parent}")
-    options = imports._checked_options(
+    options = imports.checked_options(
         ROLES, None, columns, date_order=date_order, decimal=decimal, encoding=encoding
     )
     last_day = through.date() if through else None

@@ -17,7 +17,6 @@ from forecasting.pipeline.prices import save_bars
 from forecasting.pipeline.run import Run
 from forecasting.pipeline.saved import Saved
 from forecasting.pipeline.scoring import score_due
-from forecasting.pipeline.trends import save_series
 from forecasting.sources.files import earnings, headlines, prices, trends
 from forecasting.sources.files.options import ReadOptions
 from forecasting.sources.files.table import Remarks
@@ -169,6 +168,8 @@ class _Importer:
         return _Contents(bars, remarks, save)
 
     def _trends(self, path: Path) -> _Contents:
+        from forecasting.pipeline.trends import save_series  # the other kinds need no SciPy
+
         found, remarks = trends.read_trends(path, self.options, self._terms_of)
 
         def save(connection: Connection) -> Saved:

@@ -97,7 +97,7 @@ def read_clocks(cells: pa.Array) -> tuple[NDArray[np.timedelta64], NDArray[np.fl
     hour = hour.where(parts["half"].isna() | (hour > 12), hour % 12 + 12 * (parts["half"] == "PM"))
     seconds = hour.where(hour < 24) * 3600 + minute.fillna(0) * 60 + second.fillna(0)
     shift = parts["zone"].str.extract(r"([-+])(\d\d??):?(\d\d)?$")
-    offsets = (shift[1].astype(float) * 3600 + shift[2].astype(float).fillna(0) * 60) * np.where(
+    offsets: pd.Series = (shift[1].astype(float) * 3600 + shift[2].astype(float).fillna(0) * 60) * np.where(
         shift[0] == "-", -1, 1
     )
     offsets = offsets.fillna(parts["zone"].map(_ZONE_HOURS).astype(float) * 3600)
@@ -118,7 +118,7 @@ def _read_any(column: Column, order: DateOrder | None, months: bool) -> Stamps:
     )
     serial = _SPREADSHEET_EPOCH + np.round(number * 86400).astype("timedelta64[s]")
     unix = np.where(number < 1e11, number, number // 1000).astype("datetime64[s]")
-    days = np.where(number < 1e5, serial, unix)
+    days: Moments = np.where(number < 1e5, serial, unix)
     words = np.isnan(number)
     days[words] = _read_days(text[words], column, order, months)
     return Stamps(days + times, np.where(number >= 1e5, 0, offsets))

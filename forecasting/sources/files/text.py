@@ -41,18 +41,17 @@ def _check_size(size: int) -> None:
 
 
 def _unpack(packed: bytes) -> bytes:
-    most = min(MOST_BYTES, max(_ALWAYS_UNPACKED, _MOST_EXPANSION * len(packed)))
-    pieces, size = [], 0
+    source, pieces, size = pa.BufferReader(packed), [], 0
     try:
-        with pa.CompressedInputStream(pa.py_buffer(packed), "gzip") as stream:
-            while size <= most and (piece := stream.read_buffer(2**20)):
+        with pa.CompressedInputStream(source, "gzip") as stream:
+            while piece := stream.read_buffer(2**20):
                 pieces.append(piece)
-                size += len(piece)
+                _check_size(size := size + len(piece))
+                if size > max(_ALWAYS_UNPACKED, _MOST_EXPANSION * source.tell()):
+                    raise ForecastError(
+                        f"unpacks to more than the limit of {_MOST_EXPANSION} times its size,"
+                        " which no real table does"
+                    )
     except OSError:
         raise ForecastError("the gzip file is damaged or cut short") from None
-    _check_size(size)
-    if size > most:
-        raise ForecastError(
-            f"unpacks to more than the limit of {_MOST_EXPANSION} times its size, which no real table does"
-        )
     return b"".join(pieces)
