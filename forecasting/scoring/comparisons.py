@@ -31,7 +31,9 @@ def advance(stored: pd.DataFrame, losses: pd.DataFrame, watched: int) -> pd.Data
     first = np.fmin(groups["period"].min().to_numpy(), old["first_period"].to_numpy(float)).astype(np.int64)
     last = np.fmax(groups["period"].max().to_numpy(), old["last_period"].to_numpy(float)).astype(np.int64)
 
-    blocks = _add_to_blocks(old.dropna(subset="blocks"), losses, groups.ngroup().to_numpy(), first, last)
+    blocks = _add_to_blocks(
+        old.dropna(subset="blocks"), losses, groups.ngroup().to_numpy(np.int64), first, last
+    )
     whole, recent = (block_test(*part.swapaxes(0, 1)) for part in np.split(blocks, [MAX_BLOCKS], axis=2))
     pooled = (tests["symbol"] == POOLED).to_numpy()
     family = np.where(pooled, 1, max(watched, 1))

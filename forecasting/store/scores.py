@@ -28,7 +28,7 @@ def lock(connection: Connection) -> None:
 
 def add_sums(connection: Connection, table: Table, sums: pd.DataFrame) -> None:
     key = [column.name for column in table.primary_key]
-    statement = insert(table).from_select(list(sums), select(stage(connection, table, sums)))
+    statement = insert(table).from_select(list(sums.columns), select(stage(connection, table, sums)))
     added = {name: table.c[name] + statement.excluded[name] for name in sums.columns if name not in key}
     connection.execute(statement.on_conflict_do_update(index_elements=key, set_=added))
 
