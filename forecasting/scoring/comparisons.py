@@ -32,7 +32,7 @@ def advance(stored: pd.DataFrame, losses: pd.DataFrame, watched: int) -> pd.Data
     last = np.fmax(groups["period"].max().to_numpy(), old["last_period"].to_numpy(float)).astype(np.int64)
 
     blocks = _add_to_blocks(
-        old.dropna(subset="blocks"), losses, groups.ngroup().to_numpy(np.int64), first, last
+        old.dropna(subset="blocks"), losses, np.asarray(groups.ngroup(), np.int64), first, last
     )
     whole, recent = (block_test(*part.swapaxes(0, 1)) for part in np.split(blocks, [MAX_BLOCKS], axis=2))
     pooled = (tests["symbol"] == POOLED).to_numpy()
