@@ -22,7 +22,7 @@ def price_features(
 ) -> FeatureBlock:
     """`quiet` is `moves` without the days that look like earnings releases."""
     columns = {
-        **_direction(moves, quiet),
+        **_direction(history, moves, quiet),
         **_volatility(moves, quiet),
         "volume_today": 2 * moves.volume_surprise,
         "volume_3": 3 * ewm(moves.volume_surprise, 3),
@@ -33,12 +33,16 @@ def price_features(
     return block_of(columns, np.ones(len(history), bool), np.zeros(len(history), bool))
 
 
-def _direction(moves: Moves, quiet: Moves) -> Columns:
+def _direction(history: History, moves: Moves, quiet: Moves) -> Columns:
+    recent = 5 * ewm(quiet.returns, 8) / quiet.scale
+    low = np.where(np.isfinite(moves.gap), history.low, np.nan)
     return {
         "return_today": moves.returns / quiet.scale,
         "return_3": 3 * ewm(moves.returns, 3) / quiet.scale,
-        "return_8": 5 * ewm(quiet.returns, 8) / quiet.scale,
+        "return_8": recent,
         "return_60": 12 * ewm(quiet.returns, 60) / quiet.scale,
+        "return_selloff": 2 * np.maximum(-recent, 0) * np.log(quiet.scale / ewm(quiet.scale, 120)),
+        "return_off_low": np.log(history.close / low) / quiet.scale - 0.5,
     }
 
 

@@ -64,12 +64,9 @@ def find_rhythm(history: History, moves: Moves, horizons: tuple[int, ...]) -> Rh
 
 def release_size(moves: Moves, quiet_scale: Floats, releases: Floats) -> Floats:
     """The ticker's usual move on a release day, in ordinary days' standard deviations."""
-    weight, size = np.where(np.isfinite(moves.returns), releases, 0.0), known_or(np.abs(moves.returns), 0.0)
-    in_scales = known_or(size / lag(quiet_scale), 0.0).clip(max=12)
-    count, total, total_in_scales = decayed_sum(np.stack([weight, weight * size, weight * in_scales]), 750)
-    # A jump grows with the ticker's volatility, but by less: take the mean of "not at all" and "in full".
-    fixed, growing = ((x + 2 * _USUAL_SIZE) / (count + 2) for x in (total / quiet_scale, total_in_scales))
-    return np.sqrt(fixed * growing)
+    weight = np.where(np.isfinite(moves.returns), releases, 0.0)
+    count, total = decayed_sum(np.stack([weight, weight * known_or(np.abs(moves.returns), 0.0)]), 750)
+    return ((total / quiet_scale + 2 * _USUAL_SIZE) / (count + 2)).clip(max=12)
 
 
 def widening(chance: Floats, size: Floats, horizon: int) -> Floats:

@@ -91,7 +91,8 @@ class Garch(Baseline):
         returns = log_returns(ticker.history)[first_bar:]
         returns = returns[np.isfinite(returns)]
         variance = (returns @ returns) / max(len(returns), 1) + LEAST_VARIANCE
-        return {"parameters": np.array([variance, *_fit_garch(returns / variance**0.5)])}
+        # Rounded, so that a restated history, equal but for its last bits, leads the optimiser the same way.
+        return {"parameters": np.array([variance, *_fit_garch((returns / variance**0.5).round(4))])}
 
     def _forecast(self, own: Weights, ticker: TickerFeatures, days: int) -> Floats:
         variance, omega, alpha, gamma, beta, freedom = own["parameters"]

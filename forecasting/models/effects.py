@@ -18,9 +18,9 @@ Array = NDArray[Any]
 EFFECTS = ("width", "tails", "skew", "shift")
 WIDTH, TAILS, SKEW, SHIFT = range(4)
 TAUS = np.array(LEVELS, np.float32)
+_OUTWARD = np.abs(NORMAL_QUANTILES) - 1.05
 STRETCH = np.array(
-    [np.ones(len(LEVELS)), np.abs(NORMAL_QUANTILES) - 1.1, np.sign(NORMAL_QUANTILES), np.zeros(len(LEVELS))],
-    np.float32,
+    [np.ones(len(LEVELS)), _OUTWARD, np.sign(NORMAL_QUANTILES) * _OUTWARD, np.zeros(len(LEVELS))], np.float32
 )
 """[effects, levels]: how each effect changes the log of a quantile's distance from the median."""
 MOST_STRETCH = 3.0

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,6 +28,7 @@ METHOD = 1
 """Raise this when a change to features or networks makes stored weights unusable."""
 _MOST_SEQUENCES = 4000
 _TICKERS_AT_ONCE = 64
+_INPUT_SETTINGS = {"trends": ("trends_hourly_tail", "trends_max_age_days"), "news": ("news_quiet_days",)}
 _PRICE_WEIGHTS = ("chosen", "price", "network", "gain")
 
 _price_fits: dict[bytes, Fit] = {}
@@ -44,6 +45,7 @@ class NetworkModel:
     @property
     def recipe(self) -> dict[str, Any]:
         shaping = {*NetworkSettings.model_fields, "horizons", "seed", "history_years", "pool_size"}
+        shaping |= {name for block in self.inputs for name in _INPUT_SETTINGS.get(block, ())}
         return {"method": METHOD, **self.settings.model_dump(mode="json", include=shaping)}
 
     def train(self, pool: Sequence[TickerFeatures]) -> Fit:
@@ -101,7 +103,9 @@ class NetworkModel:
 
     def _shared_price_fit(self, windows: Windows, earlier: Weights | None, new_days: int) -> Fit:
         """Models that differ only in their further inputs have the same price network: train it once."""
-        digest = hashlib.sha256(json.dumps([self.architecture, self.recipe, new_days]).encode())
+        digest = hashlib.sha256(
+            json.dumps([self.architecture, replace(self, inputs=()).recipe, new_days]).encode()
+        )
         carried = [earlier[name] for name in _PRICE_WEIGHTS] if earlier else []
         for array in (windows.sequences, windows.targets, windows.days, *carried):
             digest.update(np.ascontiguousarray(array).data)

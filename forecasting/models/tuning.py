@@ -1,4 +1,4 @@
-"""Each ticker's own weights: one shrunk Newton step on the output layer's bias and gain, all tickers at once."""
+"""Each ticker's own weights: one shrunk Newton step on the output's bias and gain, for all at once."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from forecasting.models.windows import Windows
 
 TUNING_DAYS = 500
 # How far tickers differ in width, tails, skew and shift: in the bias, and in the gain on the pooled width.
-_SPREAD = np.array([[0.03, 0.03, 0.01, 0.002], [0.1, 0.02, 0.001, 0.001]])
+_SPREAD = np.array([[0.04, 0.03, 0.01, 0.002], [0.15, 0.02, 0.001, 0.001]])
 
 
 def tune(windows: Windows, effects: Array) -> Array:

@@ -44,10 +44,10 @@ class NetworkSettings(BaseModel):
     )
     dense_size: int = Field(default=32, ge=1, le=1024, description="Units in the layer before the output.")
     dropout: float = Field(default=0.0, ge=0, le=0.9, description="Share of units dropped in training.")
-    learning_rate: float = Field(default=0.005, gt=0, le=1, description="Peak step size; it decays to zero.")
+    learning_rate: float = Field(default=0.012, gt=0, le=1, description="Peak step size; it decays to zero.")
     batch_size: int = Field(default=64, ge=1, le=1024, description="Sequences in each training step.")
     training_steps: int = Field(
-        default=150, ge=0, le=100_000, description="Most steps of a training; a small pool takes fewer."
+        default=100, ge=0, le=100_000, description="Most steps of a training; a small pool takes fewer."
     )
     optimizer: Literal["adam", "adamw", "rmsprop", "adadelta", "sgd"] = Field(
         default="adam", description="The Keras optimizer that trains the networks."

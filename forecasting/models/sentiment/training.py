@@ -14,7 +14,7 @@ from forecasting.settings import Settings
 
 _BATCH = 32
 _WARM_UP_SHARE = 0.1
-_NUDGE = 0.5
+_NUDGE = 1.0  # the length of a whole batch's nudge, about that of one word's embedding
 # Chosen on MiniLM-L6. Wider and deeper models take less: 3e-5 for BERT-base, inside its usual range.
 _RATE, _AT_WIDTH, _AT_DEPTH = 2.5e-4, 384, 6
 
