@@ -51,7 +51,8 @@ def _rows(dates: Days, news: News, settings: Settings) -> tuple[Floats, NDArray[
     values = np.column_stack([known, surprise.clip(-6, 6), scored, score / _SCORE_SPREAD, encoded, numbers])
     values[~known] = 0
 
-    stored = [_on(dates, part.days, part.known_on, _NEVER) for part in (news, *news.services)]
+    stored = [_on(dates, volume.days, volume.known_on, _NEVER) for volume in news.services]
+    stored.append(_on(dates, news.days, news.known_on, _NEVER))
     hindsight = known & (np.maximum.accumulate(np.max(stored, axis=0)) > dates)
     return np.nan_to_num(values), known, hindsight
 

@@ -40,7 +40,7 @@ class NewsSettings(BaseModel):
         min_length=1,
         description="The BERT-family model to fine-tune: a name on Hugging Face, or a folder.",
     )
-    sentiment_epochs: int = Field(default=4, ge=1, le=100, description="Passes over the training headlines.")
+    sentiment_epochs: int = Field(default=3, ge=1, le=100, description="Passes over the training headlines.")
     sentiment_learning_rate: float | None = Field(
         default=None,
         gt=0,
