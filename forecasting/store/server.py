@@ -27,6 +27,7 @@ _OWNER_ROLE = "forecast"
 _PORT = 5432  # only a part of the socket's name
 _LONGEST_SOCKET_FOLDER = 103 - len(f"/.s.PGSQL.{_PORT}")
 _PATIENCE_SECONDS = 300  # recovery after a crash can take minutes
+_LEAST_ROOM = 2**20
 _CONFIGURATION = f"""
 listen_addresses = ''
 port = {_PORT}
@@ -223,7 +224,9 @@ def _run(program: Path, data: Path, *arguments: str, log: IO[str] | None = None)
     if ended.returncode:
         lines = (Path(log.name).read_text() if log else ended.stdout).strip().splitlines()
         causes = [line for line in lines if any(word in line for word in ("FATAL", "PANIC", "error:"))]
-        cause = (causes or lines or ["no reason given; is the disk full?"])[0].rpartition("] ")[2]
+        cause = (causes or lines or ["no reason given"])[0].rpartition("] ")[2]
+        if shutil.disk_usage(data).free < _LEAST_ROOM:  # then the log could not take the cause either
+            cause = "the disk is full. Free some space and try again"
         raise ForecastError(f"The private Postgres in {data.parent} failed ({program.name}): {cause}")
 
 
