@@ -18,8 +18,9 @@ from forecasting.sources.files.symbols import (
     CalendarOf,
     choose_symbols,
     rows_by_symbol,
+    symbol_in_name,
 )
-from forecasting.sources.files.table import Column, Remarks, Table, read_table
+from forecasting.sources.files.table import Column, Remarks, Table, listed, read_table
 from forecasting.sources.files.trends import TERM_AND_REGION
 from forecasting.sources.markets import clean_symbol
 
@@ -90,16 +91,21 @@ def _without_yfinance_rows(table: Table) -> tuple[Table, list[str]]:
 
 def _side_by_side(table: Table, owners: list[str]) -> dict[str, Table]:
     """A table for each ticker, if tickers have columns of their own: yfinance's, or `Date,AAPL,MSFT`."""
-    date_name, *names = table.header.names
+    names = table.header.names[1:]
     if not owners:
-        named_by_symbols = all(re.fullmatch(SYMBOL, name) for name in names) and not date_name.isupper()
-        if table.roles.keys() & {"close", "adj_close"} or not named_by_symbols:
+        if not _named_by_symbols(table):
             return {}
         owners, names = table.header.names, ["Close"] * len(names)
     columns: dict[str, list[Column]] = {}
     for owner, name, column in zip(owners[1:], names, table.columns[1:], strict=True):
         if owner:
             columns.setdefault(clean_symbol(owner), [table.columns[0]]).append(replace(column, name=name))
+    empty = [
+        symbol for symbol, own in columns.items() if not any(one.matches(r"\d").any() for one in own[1:])
+    ]
+    if 0 < len(empty) < len(columns):  # as yfinance leaves a ticker that it could not get
+        table.remarks.notes.append(("warning", f"has no prices for {listed(empty, str)}"))
+        columns = {symbol: own for symbol, own in columns.items() if symbol not in empty}
     return {
         symbol: replace(
             table,
@@ -110,6 +116,17 @@ def _side_by_side(table: Table, owners: list[str]) -> dict[str, Table]:
         )
         for symbol, own in columns.items()
     }
+
+
+def _named_by_symbols(table: Table) -> bool:
+    """LOW and OPEN are tickers too, but not most of a file's; a lone VALUE yields to the file's name."""
+    date_name, *names = table.header.names
+    roles = table.roles.keys() & _VALUES.keys()
+    return (
+        all(re.fullmatch(SYMBOL, name) for name in names)
+        and not (date_name.isupper() or roles & {"close", "adj_close"} or 2 * len(roles) > len(names))
+        and (len(names) > 1 or not symbol_in_name(table.path))
+    )
 
 
 def _read_values(table: Table) -> dict[str, Floats]:

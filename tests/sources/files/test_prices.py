@@ -56,6 +56,17 @@ def test_tickers_side_by_side(content):
     assert bars_in(content, symbol="ZORB")["close"] == [1, 2]
 
 
+def test_a_ticker_without_prices_does_not_cost_the_others():
+    bars, remarks = prices_in("Date,ZORB,QUIL\n2025-03-03,1,\n")
+    assert (list(bars), remarks.notes) == (["ZORB"], [("warning", "has no prices for QUIL")])
+
+
+def test_column_names_in_capitals_are_not_tickers():
+    assert list(prices_in("Date,VALUE\n2025-03-03,1\n")[0]) == ["ZORB"]
+    with pytest.raises(ForecastError, match="no close column"):
+        prices_in("Date,OPEN,HIGH,LOW\n2025-03-03,1,2,1\n")
+
+
 def test_a_lone_series_is_the_close_unless_it_is_search_interest():
     assert bars_in("DATE,DEXZORB\n2025-03-03,1.5\n")["close"] == [1.5]
     with pytest.raises(ForecastError, match="forecast import trends"):
