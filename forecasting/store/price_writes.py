@@ -1,10 +1,10 @@
 """Writing prices so that what they replace can be recovered."""
 
+import io
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Text, bindparam, delete, exists, func, insert, literal, select, update
 
@@ -13,8 +13,10 @@ from forecasting.ingest.bars import IN_PRICE_UNITS, VALUES, Bars, Mask
 from forecasting.ingest.price_basis import Rebasing
 from forecasting.store import bulk
 from forecasting.store.locks import Lock
+from forecasting.store.prices import POSTGRES_EPOCH
 from forecasting.store.tables.prices import price_changes, price_rebasings, prices, superseded_prices
 
+_COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 _SYMBOL = bindparam("ticker", type_=Text)
 _LOCK = select(func.pg_advisory_xact_lock(int(Lock.FETCH), func.hashtext(func.concat("prices ", _SYMBOL))))
 _STATE = select(
@@ -66,11 +68,39 @@ def write(
         _rebase(connection, stored, rebasing)
         touched.append(stored.bars.date[0])
     if len(bars):
-        columns = bars.columns() | {"date": bars.date.astype("datetime64[s]"), "suspect": suspect}
-        rows = pd.DataFrame(columns | {"symbol": symbol, "source": source, "known_at": known_at.isoformat()})
-        bulk.copy_rows(connection, prices, rows)
+        _copy(connection, stored, bars, suspect, source)
     change = {"symbol": symbol, "from_date": min(touched).item(), "known_at": known_at}
     connection.execute(insert(price_changes), change)
+
+
+def _copy(
+    connection: Connection, stored: Stored, bars: Bars, suspect: Mask, source: NDArray[np.object_]
+) -> None:
+    """COPY in Postgres's binary format, as printing and parsing the numbers would be most of an import."""
+    known_at = np.datetime64(stored.known_at.astimezone(UTC).replace(tzinfo=None), "us")
+    columns = {
+        "symbol": np.full(len(bars), stored.symbol.encode()),
+        "date": (bars.date - POSTGRES_EPOCH).astype(">i4"),
+        **{name: getattr(bars, name).astype(">f8") for name in VALUES},
+        "suspect": suspect,
+        "source": source.astype(bytes),
+        "known_at": np.full(len(bars), (known_at - POSTGRES_EPOCH).astype(int), ">i8"),
+    }
+    # A row is its field count, then each field's size and bytes. Unused bytes are cut out at the end.
+    parts = [np.full(len(bars), len(columns), ">i2")]
+    widths = [np.full(len(bars), 2)]
+    for values in columns.values():
+        size = np.strings.str_len(values) if values.dtype.kind == "S" else np.full(len(bars), values.itemsize)
+        size = np.where(values != values, -1, size)  # NaN is NULL
+        parts += [size.astype(">i4"), values]
+        widths += [np.full(len(bars), 4), size]
+    cells = np.hstack([part.view(np.uint8).reshape(len(bars), -1) for part in parts])
+    used = np.hstack(
+        [np.arange(part.itemsize) < width[:, None] for part, width in zip(parts, widths, strict=True)]
+    )
+    data = io.BytesIO(_COPY_HEADER + cells[used].tobytes() + _COPY_TRAILER)
+    cursor = connection.connection.cursor()
+    cursor.copy_expert(f"COPY prices ({', '.join(columns)}) FROM STDIN (FORMAT binary)", data, 2**20)
 
 
 def _supersede(connection: Connection, stored: Stored, days: Days) -> None:

@@ -13,7 +13,7 @@ from forecasting.store.tickers import Ticker
 
 _NUMBERS = ("open", "high", "low", "close", "adj_close", "volume", "dividend")
 _PACKED_BAR = np.dtype([("date", ">i4"), *((name, ">f8") for name in _NUMBERS), ("suspect", "?")])
-_POSTGRES_EPOCH = np.datetime64("2000-01-01")
+POSTGRES_EPOCH = np.datetime64("2000-01-01")
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def _history(ticker: Ticker, packed: bytes) -> History:
     return History(
         ticker.symbol,
         ticker.calendar,
-        _POSTGRES_EPOCH + bars["date"].astype("timedelta64[D]"),
+        POSTGRES_EPOCH + bars["date"].astype("timedelta64[D]"),
         suspect=bars["suspect"].copy(),
         **{name: bars[name].astype(float) for name in _NUMBERS},  # type: ignore[arg-type]
     )
