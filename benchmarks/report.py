@@ -1,0 +1,94 @@
+"""The morning page's time, memory and size on a made-up record.
+
+Run as `python -m benchmarks.report [TICKERS [NIGHTS]]`; the default is 500 tickers and 125 nights, half
+of them live. Every ticker has a year of prices, search interest, headlines and earnings dates.
+"""
+
+import statistics
+import sys
+import time
+import tracemalloc
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import text
+
+from benchmarks.harness import print_table
+from benchmarks.queries import SET_UP, WRITE, scratch_settings
+from forecasting.pipeline.report import write_report
+from forecasting.pipeline.run import start_run
+from forecasting.pipeline.scoring import score_due
+from forecasting.store.database import open_database
+
+MORNING = datetime(2019, 1, 1, 6, tzinfo=UTC)
+PRICE_DAYS = 260
+
+OTHER_INPUTS = """
+    INSERT INTO prices (symbol, date, close, adj_close, source, known_at)
+    SELECT symbol, day, close, close, 'demo', day FROM walks WHERE ago >= :nights;
+    UPDATE prices SET volume = round(1e6 * exp(random()));
+    UPDATE tickers SET name = 'Company ' || left(md5(symbol), 12), currency = 'USD';
+    INSERT INTO earnings (symbol, date, timing, source, known_from)
+    SELECT symbol, date '2019-03-31' - abs(hashtext(symbol) % 90) - 91 * quarter, 'after_close', 'demo',
+        '2017-01-01'
+    FROM tickers, generate_series(0, 40) AS quarter;
+    INSERT INTO trends_series (symbol, source, keyword, region, category)
+    SELECT symbol, 'demo', '', '', 0 FROM tickers;
+    INSERT INTO trends (symbol, date, interest, step, provisional, segment, series_id, run_id, fetched_at)
+    SELECT symbol, date '2018-12-31' - ago, 20 + 80 * random(), 'day', false, '2018-01-01', id, 100000,
+        '2019-01-01'
+    FROM trends_series, generate_series(0, 200) AS ago;
+    INSERT INTO headlines (symbol, date, title_key, title, published_on, publisher, url, source, known_at,
+        known_on)
+    SELECT symbol, day, ago, md5(random()::text) || ' ' || md5(random()::text), day, 'A wire',
+        'https://example.com/' || md5(random()::text), 'demo', day, day
+    FROM walks WHERE ago < 10
+"""
+
+
+def fill(settings, engine, tickers, nights):
+    values = {
+        "tickers": tickers,
+        "nights": nights,
+        "days": max(nights, PRICE_DAYS),
+        "live_days": nights // 2,
+        "models": list(settings.models),
+    }
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.execute(text(SET_UP), values)
+        for ago in reversed(range(nights)):  # night by night, so that a ticker's rows lie scattered
+            connection.execute(text(WRITE), values | {"oldest": ago, "newest": ago})
+        connection.execute(text(OTHER_INPUTS), values)
+        with start_run(settings, engine, "benchmark", MORNING) as run:
+            score_due(run)
+        connection.execute(text("VACUUM ANALYZE"))
+
+
+def measure(settings, engine):
+    """Median seconds in all and in Python, Python's peak MB, and the file's MB."""
+    with TemporaryDirectory() as folder:
+        page, timings = Path(folder, "report.html"), []
+        for _ in range(3):
+            began, used = time.perf_counter(), time.process_time()
+            write_report(engine, settings, MORNING, page)
+            timings.append((time.perf_counter() - began, time.process_time() - used))
+        tracemalloc.start()
+        write_report(engine, settings, MORNING, page)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return *map(statistics.median, zip(*timings, strict=True)), peak / 1e6, page.stat().st_size / 1e6
+
+
+def main(tickers=500, nights=125):
+    with scratch_settings() as settings:
+        engine = open_database(settings)
+        fill(settings, engine, tickers, nights)
+        figures = [f"{figure:.1f}" for figure in measure(settings, engine)]
+        engine.dispose()
+    header = ["Tickers", "Nights", "Seconds", "of them in Python", "Python's peak MB", "File MB"]
+    print_table("The morning page", header, [[tickers, nights, *figures]])
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

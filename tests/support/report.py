@@ -1,0 +1,115 @@
+"""The morning page in headless Chromium, and a small world to show on it."""
+
+import shutil
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from forecasting.pipeline.earnings import save_earnings
+from forecasting.pipeline.news import save_headlines
+from forecasting.pipeline.scoring import score_due
+from forecasting.pipeline.trends import save_series
+from forecasting.store import tickers
+from tests.support.forecasts import ask, bars_of, forecasts_from, store_bars, store_forecasts
+
+NOW = "2025-03-06 02:30"
+DAYS, LIVE_DAYS = 100, 30
+MARKUP = '<img src=x onerror="document.title=1"></script><b>&amp; "Co"'
+FORMULA = '=SUM(1,2) "Ltd"'
+SPREADS = {"ACME": 0.02, "BOLT": 0.01, "M&M.X": 0.04, "ZORB": 0.03}
+EARNINGS_DAY, CRASH_DAY, ODD_DAY = "2025-01-29", "2025-02-19", "2025-02-26"
+
+_QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+def fill_world(run):
+    """Four tickers that barely move, but for ACME's earnings, a crash, and an odd day of ACME's.
+
+    Backfilled forecasts come first and live ones later. ZORB's stop two days early, so it is stale.
+    """
+    rng = np.random.default_rng(0)
+    for symbol, spread in SPREADS.items():
+        bars = bars_of(np.ones(DAYS), "2024-10-09", symbol)
+        jumps = {CRASH_DAY: -0.08} | ({EARNINGS_DAY: 0.1, ODD_DAY: 0.05} if symbol == "ACME" else {})
+        moves = bars["date"].dt.strftime("%Y-%m-%d").map(jumps).fillna(pd.Series(rng.normal(0, 0.001, DAYS)))
+        closes = 100 * (1 + moves).cumprod()
+        bars = bars.assign(close=closes, adj_close=closes, volume=rng.integers(1e5, 1e6, DAYS).astype(float))
+        store_bars(run.engine, bars)
+        made = bars[:-2] if symbol == "ZORB" else bars
+        kind = np.where(made.index < DAYS - LIVE_DAYS, "backfill", "live")
+        inputs = {"naive": "{price}", "lstm_price": "{price}", "lstm_trends": "{price,trends}"}
+        store_forecasts(
+            run.engine,
+            *(
+                forecasts_from(made, model, horizon, spread=spread, kind=kind, inputs=had, run_id=run.id)
+                for model, had in inputs.items()
+                for horizon in (1, 5)
+            ),
+        )
+    releases = pd.DataFrame({"date": pd.to_datetime(["2025-01-28", "2025-03-07"]), "timing": "after_close"})
+    news = pd.DataFrame({"title": [MARKUP, "Acme sells anvils"], "url": [None, "https://example.com/a"]})
+    interest = pd.Series(rng.uniform(20, 100, 200), pd.date_range(end="2025-03-04", periods=200))
+    with run.engine.begin() as connection:
+        tickers.change(connection, "ACME", name=MARKUP, keyword=MARKUP, currency="USD")
+        tickers.change(connection, "BOLT", name=FORMULA)
+        save_earnings(run, connection, releases.assign(symbol="ACME"), "file")
+        save_headlines(run, connection, news.assign(symbol="ACME", date=pd.Timestamp("2025-03-04")), "file")
+        save_series(run, connection, tickers.require(connection, "ACME"), interest, "demo")
+    ask(run.engine, "UPDATE headlines SET url = 'javascript:alert(1)' WHERE url IS NULL")
+    score_due(run)
+
+
+@contextmanager
+def chromium():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=_QUIET)
+
+
+@contextmanager
+def opened(browser, path, **options):
+    """The page, which must log no error and ask for nothing but itself."""
+    page, faults = browser.new_page(**options), []
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    own = (path.as_uri(), "blob:", "data:")
+    page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+    try:
+        page.goto(path.as_uri())
+        settle(page)
+        yield page
+    finally:
+        page.close()
+        assert not faults
+
+
+def settle(page):
+    page.wait_for_selector("body[aria-busy=false]")
+
+
+def click(page, selector):
+    """Click, and wait until the page has drawn the result."""
+    page.evaluate("document.body.ariaBusy = 'true'")
+    page.click(selector)
+    settle(page)
+
+
+def visit(page, view):
+    page.evaluate("view => { document.body.ariaBusy = 'true'; location.hash = view }", view)
+    settle(page)
+
+
+def cells(page, selector):
+    """The visible text of each cell of each row."""
+    read = "rows => rows.map(row => [...row.cells].map(cell => cell.innerText.trim()))"
+    return page.locator(f"{selector} tbody tr").evaluate_all(read)
+
+
+def traces(page, chart):
+    """The named traces of a chart."""
+    drawn = page.evaluate("id => document.getElementById(id).data", chart)
+    return {trace.get("name"): trace for trace in drawn}
