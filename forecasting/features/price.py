@@ -50,6 +50,10 @@ def _volatility(moves: Moves, quiet: Moves) -> Columns:
     def over_scale(deviation: Floats) -> Floats:
         return 2 * np.log(deviation / quiet.scale + 0.1)
 
+    def long_run(halflife: float) -> Floats:
+        """A mean of logs, which one crash does not dominate."""
+        return 0.88 * np.exp(ewm(np.log(ewm(size, 3) + 0.1 * quiet.scale), halflife))
+
     size = np.abs(quiet.returns) / _MEAN_MOVE
     daytime = np.sqrt(quiet.intraday_variance / DAYTIME_SHARE)
     ranged = np.where(np.isfinite(daytime), np.log(moves.variance + (0.1 * quiet.scale) ** 2), np.nan)
@@ -59,8 +63,8 @@ def _volatility(moves: Moves, quiet: Moves) -> Columns:
         "range_2": ewm(ranged, 1.5) - 2 * np.log(quiet.scale) + 0.3,
         "range_3": over_scale(ewm(known_or(daytime, size), 3)),
         "volatility_gaps": over_scale(2.2 * ewm(np.abs(moves.gap), 40)).clip(-1),
-        "volatility_120": over_scale(0.9 * ewm(size, 120)),
-        "volatility_500": over_scale(0.9 * ewm(size, 500)),
+        "volatility_120": over_scale(long_run(120)),
+        "volatility_500": over_scale(long_run(500)),
         "calibration_10": 4 * np.log(0.9 * ewm(against_scale, 10) + 0.1),
         "calibration_40": 4 * np.log(0.9 * ewm(against_scale, 40) + 0.1),
     }

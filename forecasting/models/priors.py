@@ -36,9 +36,9 @@ _USUAL_WIDTHS = {
     },
 }
 # Of width, tails, skew and shift.
-_USUAL_CONSTANT = {"price": (-0.02, -0.05, -0.05, 0.0)}
-_CONSTANT_SPREAD = {"price": (0.04, 0.03, 0.03, 0.015), "earnings": (0.02, 0.02, 0.0, 0.0)}
-_SPREAD = {"price": (0.04, 0.015, 0.006, 0.004), "earnings": (0.06, 0.05, 0.02, 0.01)}
+_USUAL_CONSTANT = {"price": (-0.03, -0.05, -0.05, 0.0)}
+_CONSTANT_SPREAD = {"price": (0.03, 0.03, 0.03, 0.022), "earnings": (0.02, 0.02, 0.0, 0.0)}
+_SPREAD = {"price": (0.055, 0.015, 0.006, 0.004), "earnings": (0.06, 0.05, 0.02, 0.01)}
 _UNPROVEN_SPREAD = (0.2, 0.02, 0.02, 0.2)
 
 

@@ -13,6 +13,7 @@ from scipy.special import chdtri
 
 from forecasting.models.effects import EFFECTS, Array, curvature_and_noise, slopes
 
+_MOOD_DAYS = 300
 _FALSE_ALARMS = 0.0002
 
 
@@ -49,7 +50,7 @@ def regress(evidence: Evidence, prior: Prior, rounds: int = 4) -> Array:
     gradient = slopes(evidence.effects + x @ coefficients, evidence.targets, horizon)
     total = x.T @ gradient
     variance = noise * _dependence(evidence, gradient, gram)
-    spread = np.maximum(prior.spread, 1e-6)
+    spread = np.maximum(prior.spread * maturity(evidence.days, horizon) ** 0.5, 1e-6)
     if prior.needs_proof:
         proven = _proven(total, gram, np.maximum(variance, horizon * noise))
         if not proven.any():
@@ -63,6 +64,12 @@ def regress(evidence: Evidence, prior: Prior, rounds: int = 4) -> Array:
         step = inverse @ (total + penalty * (coefficients - prior.mean)).ravel()
         coefficients = (coefficients - step.reshape(-1, len(EFFECTS))).astype(np.float32)
     return np.where(spread > 1e-6, coefficients, prior.mean).astype(np.float32)
+
+
+def maturity(days: Array, horizon: int) -> float:
+    """0 to 1. A short history shows one mood of the market, however many tickers share it."""
+    span = float(np.ptp(days)) + 1 if len(days) else 0.0
+    return span / (span + _MOOD_DAYS * horizon**0.5)
 
 
 def _dependence(evidence: Evidence, gradient: Array, gram: Array) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 from forecasting.errors import ForecastError
 from forecasting.models.effects import EFFECTS, TAUS, Array, curvature_and_noise, quantiles, shapes, slopes
 from forecasting.models.interface import Fit, Weights
+from forecasting.models.regression import maturity
 from forecasting.models.windows import STRIDE, Windows
 
 if TYPE_CHECKING:
@@ -121,5 +122,5 @@ def _gain(outputs: Array, windows: Windows, effects: Array) -> Array:
                 output * slopes(before + output * gain.astype(np.float32), targets, horizon), axis=0
             )
             gain = (gain - np.linalg.solve(hessian, gradient + penalty * (gain - _USUAL_GAIN))).clip(0, 1)
-        gains.append(gain)
+        gains.append(gain * maturity(windows.days[row], horizon))
     return np.array(gains, np.float32).reshape(-1, len(EFFECTS))
