@@ -105,14 +105,15 @@ def _exchange(name: str) -> TradingCalendar:
     ]  # bounds, without building it
     horizon = pd.Timestamp(datetime.now(UTC).year + 2, 12, 31)
     first = max(pd.Timestamp(_EXACT_FROM), kind.bound_min() or pd.Timestamp(_EXACT_FROM))
-    exact = kind(start=first, end=min(horizon, kind.bound_max() or horizon))
+    last = min(horizon, kind.bound_max() or horizon)
+    exact = kind(start=first, end=last)
     days = exact.sessions.to_numpy("datetime64[D]")
     usual_hours = (
         np.timedelta64(times[-1][1].hour * 3600 + times[-1][1].minute * 60, "s")
         for times in (exact.open_times, exact.close_times)
     )
     plain = _regular(name, exact.tz, "1111100", *usual_hours)
-    before, beyond = plain.days < days[0], plain.days > days[-1]
+    before, beyond = plain.days < first, plain.days > last
 
     def extended(known: Any, guessed: Any) -> Any:
         return np.concatenate([guessed[before], known, guessed[beyond]])

@@ -1,0 +1,199 @@
+"""Whole commands and their steps, with peak memory, beside peers in the same run.
+
+Run on an idle machine as `python -m benchmarks.speed DATA_FOLDER [PART...]`. The parts: startup, importing,
+backfill, nights. `nights=3,50` picks the sizes. It works in scratch databases on the configured server.
+"""
+
+import io
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Engine, text
+
+from benchmarks.harness import (
+    FIFTY,
+    FITTED_THROUGH,
+    FORECAST,
+    LAST_DAY,
+    Timed,
+    forecast,
+    print_table,
+    scratch_database,
+    sp500_files,
+    timed,
+)
+from benchmarks.peers.neuralforecast_lstm import DEFAULTS, run_peer
+from benchmarks.replay import features
+from forecasting.pipeline.run import start_run
+from forecasting.pipeline.trends import save_series
+from forecasting.settings import load_settings
+from forecasting.store.tickers import watchlist
+
+MODEL_STEPS = ("features", "train", "fine-tune", "trial", "predict")
+
+
+def step_seconds(engine: Engine) -> dict[str, float]:
+    with engine.connect() as connection:
+        return connection.scalar(text("SELECT step_seconds FROM runs ORDER BY id DESC LIMIT 1"))
+
+
+def listed(steps: dict[str, float]) -> str:
+    slowest_first = sorted(steps.items(), key=lambda step: -step[1])
+    return ", ".join(f"{name} {seconds:.1f}" for name, seconds in slowest_first if seconds >= 0.05)
+
+
+def startup(data: Path) -> None:
+    def median(*command: object) -> float:
+        times = []
+        for _ in range(7):
+            began = time.perf_counter()
+            subprocess.run(list(map(str, command)), capture_output=True, check=False)
+            times.append(time.perf_counter() - began)
+        return statistics.median(times)
+
+    with scratch_database("speed"):
+        forecast("import", "prices", *sp500_files(data, FIFTY))
+        forecast("run", "--offline")
+        rows = []
+        for command, imports in (
+            ("--help", "typer, rich"),
+            ("show", "sqlalchemy, pandas"),
+            ("status", "sqlalchemy, pandas"),
+        ):
+            ours, peer = median(FORECAST, command), median(sys.executable, "-c", f"import {imports}")
+            rows.append([command, f"{ours:.3f}", f"import {imports}", f"{peer:.3f}", f"{ours / peer:.2f}"])
+    print_table("Start-up, 50 tickers", ["Command", "Seconds", "Peer", "Its seconds", "Ratio"], rows)
+
+
+def importing(data: Path) -> None:
+    files = sp500_files(data)
+    with scratch_database("speed") as engine:
+        began = time.perf_counter()
+        with engine.begin() as connection:
+            numbers = ", ".join(f"n{at} float8" for at in range(6))
+            connection.exec_driver_sql(f"CREATE TABLE bare (date date, {numbers}, symbol text)")
+            for path in files:
+                rows = pd.read_csv(path).assign(symbol=path.name).to_csv(index=False, header=False)
+                connection.connection.cursor().copy_expert("COPY bare FROM STDIN CSV", io.StringIO(rows))
+        peer = time.perf_counter() - began
+        ours = forecast("import", "prices", *files)
+    row = [f"{ours.seconds:.1f}", f"{ours.peak_mb:.0f}", f"{peer:.1f}", f"{ours.seconds / peer:.2f}"]
+    print_table("Importing 500 files", ["Seconds", "Peak MB", "read_csv and COPY", "Ratio"], [row])
+
+
+def backfill(data: Path) -> None:
+    with scratch_database("speed") as engine:
+        forecast("import", "prices", *sp500_files(data, FIFTY))
+        span = ["--from", FITTED_THROUGH, "--to", LAST_DAY]
+        ours = forecast("backfill", "--offline", *span, "--retrain-every", "never", "--models", "lstm_price")
+        steps = step_seconds(engine)
+        peer = run_peer(features(engine), FITTED_THROUGH, LAST_DAY, DEFAULTS)
+    modelling = sum(steps[name] for name in MODEL_STEPS)
+    rows = [
+        [
+            "Training and forecasting",
+            f"{modelling:.1f}",
+            f"{peer.seconds:.1f}",
+            f"{peer.seconds / modelling:.1f}",
+            listed(steps),
+        ],
+        [
+            "Whole command",
+            f"{ours.seconds:.1f}",
+            f"{peer.seconds:.1f}",
+            f"{peer.seconds / ours.seconds:.1f}",
+            f"{ours.peak_mb:.0f} MB",
+        ],
+    ]
+    title = f"lstm_price on the accuracy benchmark (the peer scored {peer.loss:.3f} in {peer.command.peak_mb:.0f} MB)"
+    print_table(title, ["Work", "Seconds", "neuralforecast", "Times faster", "Steps"], rows)
+
+
+def nights(data: Path, sizes: str = "3,50,500,5000") -> None:
+    peer = Path(__file__).parent / "peers" / "classic.py"
+    classic = float(timed(sys.executable, peer, *sp500_files(data, FIFTY[:3])).output.split()[-1])
+
+    def rows_for(size: int) -> list[list[object]]:
+        with scratch_database("speed") as engine:
+            fill(engine, data, size)
+            rows = []
+            for name in ("first", "second", "ordinary"):
+                add_next_day(engine)
+                night: Timed = forecast("run", "--offline")
+                faster = f"{size * classic / night.seconds:.0f}"
+                rows.append(
+                    [
+                        size,
+                        name,
+                        f"{night.seconds:.1f}",
+                        f"{night.peak_mb:.0f}",
+                        faster,
+                        listed(step_seconds(engine)),
+                    ]
+                )
+            return [rows[0], rows[-1]]
+
+    rows = (row for size in sizes.split(",") for row in rows_for(int(size)))
+    header = ["Tickers", "Night", "Seconds", "Peak MB", "Times faster", "Steps"]
+    print_table(
+        f"forecast run --offline, all default models (classic: {classic:.1f} s a ticker)", header, rows
+    )
+
+
+def fill(engine: Engine, data: Path, size: int) -> None:
+    """Real prices and earnings dates, under more names past 500, and five years of made-up search interest."""
+    with TemporaryDirectory() as folder:
+        originals = _linked(sp500_files(data, FIFTY if size <= len(FIFTY) else None), size, Path(folder))
+        forecast("import", "prices", folder)
+        releases = originals.merge(
+            pd.read_csv(data / "earnings-dates" / "earnings.csv"), left_on="original", right_on="symbol"
+        )
+        releases.assign(symbol=releases["copy"])[["symbol", "date", "timing"]].to_csv(
+            Path(folder, "earnings"), index=False
+        )
+        forecast("import", "earnings", Path(folder, "earnings"))
+    days, rng = pd.date_range(end=LAST_DAY, periods=5 * 365), np.random.default_rng(0)
+    with (
+        start_run(load_settings(), engine, "benchmark", datetime.now(UTC)) as run,
+        engine.begin() as connection,
+    ):
+        for ticker in watchlist(connection):
+            save_series(
+                run, connection, ticker, pd.Series(rng.integers(40, 101, len(days)), days, float), "file"
+            )
+        connection.exec_driver_sql("CREATE TABLE unborn AS SELECT * FROM prices WHERE date > '2024-03-05'")
+        connection.exec_driver_sql("DELETE FROM prices WHERE date > '2024-03-05'")
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.exec_driver_sql("VACUUM ANALYZE")  # as autovacuum would have, by the evening
+
+
+def _linked(files: Sequence[Path], size: int, folder: Path) -> pd.DataFrame:
+    names = []
+    for number in range(size):
+        lap, file = number // len(files), files[number % len(files)]
+        original = file.name.removesuffix(".csv.gz")
+        names.append((original, f"{original}{lap or ''}"))
+        (folder / f"{names[-1][1]}.csv.gz").symlink_to(file.absolute())
+    return pd.DataFrame(names, columns=["original", "copy"])
+
+
+def add_next_day(engine: Engine) -> None:
+    with engine.begin() as connection:
+        connection.exec_driver_sql(
+            "WITH born AS (DELETE FROM unborn WHERE date = (SELECT min(date) FROM unborn) RETURNING *) "
+            "INSERT INTO prices SELECT * FROM born"
+        )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (startup, importing, backfill, nights)}
+    for name, *options in (word.split("=") for word in sys.argv[2:] or parts):
+        parts[name](Path(sys.argv[1]), *options)
