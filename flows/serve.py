@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,6 +68,7 @@ def serve_deployments(settings: Settings, engine: Engine, say: Say) -> None:
         runner.add_deployment(_deployment(backfill))
         say(f"Serving nightly-forecast and backfill. {_in_words(schedules)}")
         say("To run now: prefect deployment run nightly-forecast")
+        say = lru_cache(maxsize=1)(say)  # a lasting fault is said once
         stack.enter_context(
             _every(_WATCHLIST_SECONDS, lambda: _follow_watchlist(settings, engine, schedules, say))
         )

@@ -56,7 +56,7 @@ def _alert(run: Run, errors: list[Problem]) -> None:
     with run.engine.connect() as connection:
         health = check_health(connection, run.settings, run.now)
         stale = [ticker for ticker in health.stale if ticker.stale_at and ticker.stale_at < final_by]
-        findings = {
+        findings: dict[str, set[tuple[str | int, ...]]] = {
             "the night failed": {(error.symbol or "", error.step) for error in errors},
             "stale forecasts": {(ticker.symbol,) for ticker in stale},
             "dishonest bands": {(band.symbol, band.model, band.horizon) for band in health.dishonest},

@@ -107,7 +107,7 @@ def _holds_rows(engine: Engine) -> bool:
 @contextmanager
 def _client(settings: Settings, engine: Engine, program: str, *options: str) -> Iterator[IO[bytes]]:
     """The input of a program that is connected to the database. The password stays off its command line."""
-    server_major = (engine.dialect.server_version_info or (0,))[0]
+    server_major = int((engine.dialect.server_version_info or (0,))[0])
     path = (
         find_program(settings, program, server_major)
         if program == "pg_dump"
