@@ -64,7 +64,7 @@ def _columns(recent: Recent, age: NDArray[np.int64]) -> NDArray[np.floating[Any]
     earlier_sum, earlier_count = (
         np.einsum("iwd->id", part.reshape(-1, LOOKBACK // 7, 7)[:, :-1]) for part in (logs, weight)
     )
-    habit = earlier_sum / (earlier_count + 1)
+    habit = earlier_sum / (earlier_count + np.float32(0.25))
     habit -= habit.mean(axis=1, keepdims=True)
     plain = logs - np.tile(habit, LOOKBACK // 7)
     level = average(plain, slice(-31, -3))

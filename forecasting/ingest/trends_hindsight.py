@@ -37,7 +37,7 @@ def stretches_of(windows: Sequence[Window], stops: Sequence[int]) -> list[Stretc
     starts = owned[np.diff(owner[owned], prepend=-1) != 0]
 
     chain = np.full(len(owner), np.nan)
-    seams = []
+    seams: list[int] = []
     for start, stop in zip(starts, np.append(starts, len(owner))[1:], strict=True):
         first, values = daily[owner[start]]
         offset = first - origin

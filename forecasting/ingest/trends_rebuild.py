@@ -102,7 +102,7 @@ def rebuild(windows: Sequence[Window]) -> Rebuilt:
     interest, source, group = np.full(length, np.nan), np.full(length, -1), np.full(length, -1)
     fineness = np.zeros(length)
     for label in np.unique(groups):
-        members = np.flatnonzero(groups == label)
+        members = np.flatnonzero(groups == label).tolist()
         estimate, origin = _combine(windows, members, scales, noise, grain, first, length)
         rank = np.array([_fineness(window) for window in windows] + [0])[origin]
         if label != groups[0] and all(windows[number].step == "hour" for number in members):
@@ -164,7 +164,7 @@ def _fit_scales(
 
 def _combine(
     windows: Sequence[Window],
-    members: NDArray[np.int64],
+    members: Sequence[int],
     scales: Floats,
     noise: float,
     grain: Floats,

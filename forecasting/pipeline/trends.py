@@ -41,7 +41,10 @@ def save_series(
     """
     given = [Window.read(one) for one in ([values] if isinstance(values, pd.Series) else values)]
     trends.lock_ticker(connection, ticker.symbol)
-    series = _series_for(connection, ticker.symbol, source, term)
+    earlier = [
+        one for one, _ in trends_windows.series_reach(connection, ticker.symbol) if one.source == source
+    ]
+    series = _series_for(connection, earlier, ticker.symbol, source, term)
     stored = trends_windows.windows_of(connection, series.id)
     saved = Saved()
 
@@ -70,6 +73,8 @@ def save_series(
     if saved.added or saved.changed:
         trends_windows.change_series(connection, series.id, needs_rebuild=True)
         saved += Saved(problems=refresh(run, connection, ticker))
+        if earlier and earlier[-1].id != series.id:
+            saved += note(f"'{term}' takes over from '{earlier[-1].keyword}', whose windows are kept apart")
         if (in_use := series_in_use(connection, ticker.symbol)) and in_use.id != series.id:
             saved += note(
                 f"Kept apart from the more recent series from {in_use.source}, which `trends` still shows; "
@@ -78,8 +83,9 @@ def save_series(
     return saved
 
 
-def _series_for(connection: Connection, symbol: str, source: str, term: str | None) -> Series:
-    theirs = [one for one, _ in trends_windows.series_reach(connection, symbol) if one.source == source]
+def _series_for(
+    connection: Connection, theirs: Sequence[Series], symbol: str, source: str, term: str | None
+) -> Series:
     if theirs and not term:
         return theirs[-1]
     if theirs and not theirs[-1].keyword and all(one.keyword != term for one in theirs):

@@ -168,15 +168,16 @@ class TrendsFetch:
                 keep(window := self._window(ticker, anchor))
                 coarse += [window] if window is not None else []
                 yield True
-            if _is_silent(coarse, span.first, reached):
-                window = None
-            elif (window := self._window(ticker, span)) is None and blanks + 1 < _MOST_BLANKS:
+            # A weekly zero may be rounding beside a spike, so it is believed only after one blank answer.
+            silent = _is_silent(coarse, span.first, reached)
+            window = None if silent and blanks else self._window(ticker, span)
+            if window is None and not silent and blanks + 1 < _MOST_BLANKS:
                 keep(None, blanks=blanks + 1)  # Google sometimes sends zeros for no reason
                 self._warn(
                     ticker, f"No usable answer for {span.first} to {span.last}; the next run asks again"
                 )
                 return
-            reached, blanks = span.first, blanks if window is None else 0
+            reached, blanks = span.first, blanks + 1 if window is None else 0
             keep(window, history_from=reached, blanks=blanks)
             yield True
         keep(None, history_from=reached)

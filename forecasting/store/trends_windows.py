@@ -106,7 +106,7 @@ def read_windows(connection: Connection, *conditions: ColumnElement[bool]) -> li
     columns = _windows["id", "series_id", "run_id", "fetched_at", "step", "starts_at"]
     query = select(*columns, packed(_windows.interest)).where(~_windows.replaced, *conditions)
     return [
-        StoredWindow(*row[:4], Window(row.step, instant(row.starts_at), unpacked(row[-1])))  # type: ignore[call-arg]
+        StoredWindow(*row[:4], Window(row.step, instant(row.starts_at), unpacked(row[-1])))
         for row in connection.execute(query.order_by(_windows.fetched_at, _windows.id))
     ]
 

@@ -30,19 +30,22 @@ QUALITY = """
 WITH summary AS (
     SELECT symbol, min(series_id) AS series_id, min(date) AS first_day, max(date) AS through,
         count(*) AS days, max(date) - min(date) + 1 - count(*) AS missing_days,
-        avg((interest = 0)::int)::real AS zero_share, count(DISTINCT segment) AS segments
+        avg((interest = 0)::int)::real AS zero_share, count(DISTINCT segment) AS segments,
+        (avg(interest) FILTER (WHERE step = 'day' AND extract(isodow FROM date) > 5)
+            / nullif(avg(interest) FILTER (WHERE step = 'day' AND extract(isodow FROM date) <= 5), 0))::real AS weekend_ratio
     FROM trends GROUP BY symbol
 )
 SELECT summary.symbol, source, keyword, region, category, first_day, through, days, missing_days,
-    zero_share, segments, noise, break_on,
+    zero_share, weekend_ratio, segments, noise, break_on,
     array_remove(ARRAY[
         CASE WHEN zero_share > 0.5 THEN 'mostly zeros; a broader term or topic would say more' END,
         CASE WHEN segments > 1 THEN 'some windows do not overlap, so their levels cannot be compared; '
             'a weekly or monthly series over the whole range would join them' END,
         CASE WHEN misfit > 0.2 THEN 'overlapping windows disagree; they may be of different searches' END,
         CASE WHEN break_on IS NOT NULL THEN 'the level breaks, fourfold or more, near ' || to_char(break_on, 'YYYY-MM') END,
-        CASE WHEN upper(keyword) = split_part(summary.symbol, '.', 1) AND keyword ~ '^[A-Za-z]+$'
-            THEN 'the bare symbol ' || keyword || ' may be a word or name that means something else' END
+        CASE WHEN upper(split_part(keyword, ' (', 1)) = split_part(summary.symbol, '.', 1) AND coalesce(weekend_ratio, 1) > 0.75
+            THEN 'the bare symbol ' || keyword || ' may mean something else'
+                || CASE WHEN weekend_ratio IS NULL THEN '' ELSE ': searches for it go on at weekends' END END
     ], NULL) AS doubts
 FROM summary
 JOIN trends_series ON trends_series.id = series_id
@@ -158,7 +161,7 @@ def upgrade() -> None:
             sa.Integer(),
             server_default="0",
             nullable=False,
-            comment="Runs in a row that got no usable answer for older days.",
+            comment="Unusable answers in a row for older days.",
         ),
         sa.Column(
             "needs_rebuild",
@@ -301,6 +304,7 @@ def upgrade() -> None:
         days="Days with a value.",
         missing_days="Days in between without one.",
         zero_share="The share of days at zero, which Google gives for too few searches.",
+        weekend_ratio="Weekend interest over weekday interest; searches for a share are usually under 0.5.",
         segments="Parts whose levels cannot be compared with each other; 1 is best.",
         noise="Sampling noise of a daily value, as a share of it; 0.05 is assumed where nothing overlaps.",
         break_on="A month whose six neighbours on one side are all four times those on the other.",

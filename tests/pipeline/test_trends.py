@@ -115,7 +115,8 @@ def test_a_seam_is_reported_and_never_read_as_a_jump(save, engine):
 
 def test_different_terms_are_not_joined_and_none_is_lost(save, engine):
     save(cut("2024-01-01", "2024-06-30"), term="zorb stock")
-    save(cut("2024-05-01", "2024-12-31"), at="2025-06-02 12:00", term="ZORB")
+    (problem,) = save(cut("2024-05-01", "2024-12-31"), at="2025-06-02 12:00", term="ZORB").problems
+    assert "takes over" in problem.message
     assert stored_trends(engine).index[0] == pd.Timestamp("2024-05-01")
     save(cut("2024-06-01", "2024-08-31"), at="2025-06-03 12:00", term="zorb stock")
     assert stored_trends(engine).index[[0, -1]].tolist() == [
@@ -137,6 +138,20 @@ def test_different_terms_are_not_joined_and_none_is_lost(save, engine):
 def test_doubts_about_a_series_are_reported(save, values, term, doubt):
     (problem,) = save(series("2023-01-01", values), term=term).problems
     assert doubt in problem.message and problem.severity == "warning"
+
+
+def test_windows_of_different_searches_are_noticed(save):
+    weekly = as_google(TRUTH["2023-12-31":"2024-12-28"].resample("7D").mean())
+    assert save([weekly, cut("2024-01-01", "2024-06-30"), cut("2024-08-01", "2024-12-31")]).problems == []
+    other = TRUTH * np.where(TRUTH.index < "2024-07-15", 1, 6)
+    assert "disagree" in save(cut("2024-04-01", "2024-11-01", other)).problems[0].message
+
+
+def test_real_windows_raise_no_false_doubts(save, shared_data):
+    for number, folder in enumerate(sorted((shared_data / "trends-overlapping-windows").glob("flu-*"))):
+        files = [*sorted(folder.glob("daily-*.csv")), folder / "weekly.csv"]
+        windows = [pd.read_csv(path, index_col=0, parse_dates=True)["value"] for path in files]
+        assert save(windows, at="2026-01-01", ticker=Ticker(f"FLU{number}")).problems == []
 
 
 def test_zeros_are_no_data_and_hours_become_whole_days(save, engine):

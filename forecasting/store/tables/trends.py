@@ -18,7 +18,7 @@ trends_series = Table(
     column("category", Integer, "Google's category number; 0 is all, or not stated."),
     column("tried_at", Instant, "When Google last answered for it, usably or not.", nullable=True),
     column("history_from", Date, "Daily windows have been fetched back to this day.", nullable=True),
-    column("blanks", Integer, "Runs in a row that got no usable answer for older days.", server_default="0"),
+    column("blanks", Integer, "Unusable answers in a row for older days.", server_default="0"),
     column("needs_rebuild", Boolean, "It has windows that trends does not reflect.", server_default=false()),
     column("noise", REAL, "Sampling noise of a daily value at the last full fit, as a share.", nullable=True),
     column("misfit", REAL, "The worst unexplained gap between two windows, as a log ratio.", nullable=True),
