@@ -1,0 +1,35 @@
+"""One forecaster's loss against another's on the same days, for losses held in memory."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from forecasting.calendars import Days
+from forecasting.scoring.significance import Floats, block_of, block_test, period_of
+
+
+class Change(NamedTuple):
+    """0.01 is a loss 1% higher. `margin` is half the 95% interval, and NaN if the days are too few."""
+
+    size: float
+    margin: float
+
+    @property
+    def is_clear(self) -> bool:
+        return abs(self.size) > self.margin
+
+
+def loss_change(losses: Floats, reference: Floats, days: Days, horizon: int) -> Change:
+    """The arrays share a shape, with days on axis 1 and NaN where there is no outcome.
+
+    Each series counts in units of its mean reference loss, so that no ticker or horizon decides alone.
+    """
+    known = np.isfinite(losses) & np.isfinite(reference)
+    unit = np.ma.masked_less_equal(np.ma.array(reference, mask=~known).mean(axis=1, keepdims=True), 0)
+    excess = np.ma.array(losses - reference, mask=~known) / unit
+    if not excess.count():
+        return Change(np.nan, np.nan)
+    periods = period_of(np.broadcast_to(days, losses.shape)[~np.ma.getmaskarray(excess)], horizon)
+    blocks = block_of(periods, periods.min(keepdims=True), periods.max(keepdims=True))
+    result = block_test(np.bincount(blocks)[None] * 1.0, np.bincount(blocks, excess.compressed())[None])
+    return Change(float(result.gain[0]), float(result.margin[0]))
