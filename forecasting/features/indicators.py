@@ -60,9 +60,9 @@ def rolling_volatility(history: History, moves: Moves) -> Columns:
 
 def calendar(history: History, moves: Moves) -> Columns:
     days = pd.DatetimeIndex(history.dates)
-    season = 2 * np.pi * days.dayofyear.to_numpy() / 365.25
+    season = 2 * np.pi * days.day_of_year.to_numpy() / 365.25
     return {
-        "weekday": days.dayofweek.to_numpy() / 2 - 1,
+        "weekday": days.day_of_week.to_numpy() / 2 - 1,
         "day_of_month": days.day.to_numpy() / 16 - 1,
         "season_sine": np.sin(season),
         "season_cosine": np.cos(season),

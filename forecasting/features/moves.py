@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from forecasting.features.series import ewm, known_or, lag, log_of_positive
+from forecasting.features.series import decayed_sum, ewm, known_or, lag, log_of_positive
 from forecasting.inputs.history import Floats, History
 
 LEAST_VARIANCE = 1e-10  # a price that never moves still needs a scale
 DAYTIME_SHARE = 0.7  # of a usual day's variance
+_USUAL_RATIO = 0.8  # of a day's absolute return to its range-based deviation
 _FIRST_GUESS = 0.015**2
 
 
@@ -65,6 +66,16 @@ def measure_moves(history: History) -> Moves:
     gap = returns - daytime
     intraday = 0.5 * span**2 - (2 * np.log(2) - 1) * daytime**2
     volume = np.where(history.suspect, np.nan, log_of_positive(history.volume))
-    return Moves(
-        returns, gap, intraday, known_or(intraday + gap**2, returns**2), volume - lag(ewm(volume, 20))
-    )
+    factor = _range_correction(returns, intraday + gap**2)
+    variance = known_or(factor * (intraday + gap**2), returns**2)
+    return Moves(returns, gap, factor * intraday, variance, volume - lag(ewm(volume, 20)))
+
+
+def _range_correction(returns: Floats, variance: Floats) -> Floats:
+    """An index's range understates its closes' variance, and a thinly traded share's overstates it."""
+    ranged = np.isfinite(variance)
+    sums = np.where(ranged, np.stack([np.abs(returns), np.sqrt(variance), ranged]), 0.0)
+    closes, ranges, count = decayed_sum(sums, 250)
+    bias = np.log((closes + 1e-12) / (_USUAL_RATIO * ranges + 1e-12)).clip(-1.5, 1.5)
+    chance = 0.8 / np.sqrt(count + 0.1)
+    return np.exp(2 * (bias - bias.clip(-chance, chance)))

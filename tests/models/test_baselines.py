@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+from arch import arch_model
+from scipy.stats import norm
+
+from forecasting.features.build import build_features
+from forecasting.models.baselines import BASELINES
+from forecasting.models.distribution import student_quantiles
+from forecasting.models.registry import get_model
+from forecasting.quantiles import LEVELS, MEDIAN
+from forecasting.settings import Settings
+from tests.support.models import forecast_after, plain, returns_of, with_returns
+
+HISTORY = plain(days=1500)
+RETURNS = returns_of(HISTORY)[1:]
+
+
+def last_forecast(name, history=HISTORY):
+    return forecast_after(get_model(name, Settings()), build_features([history], Settings()), len(history))[
+        0, 0
+    ]
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_the_median_is_exactly_no_change(name):
+    assert not last_forecast(name)[:, MEDIAN].any()
+
+
+def test_naive_has_the_spread_of_past_returns():
+    weekly = pd.Series(RETURNS).rolling(5).sum().dropna()
+    assert last_forecast("naive")[1] == pytest.approx(weekly.quantile(LEVELS).to_numpy() - weekly.median())
+
+
+def test_ewma_agrees_with_pandas():
+    variance = pd.Series(RETURNS**2).ewm(alpha=0.06).mean().iloc[-1]
+    assert last_forecast("ewma")[2] == pytest.approx(norm.ppf(LEVELS) * (20 * variance) ** 0.5, rel=1e-5)
+
+
+def test_garch_agrees_with_archs_own_forecast():
+    fitted = arch_model(100 * RETURNS, mean="Zero", o=1, dist="t").fit(disp="off")
+    variance = fitted.forecast(horizon=20).variance.iloc[-1].cumsum().to_numpy()[[0, 4, 19]]
+    expected = np.outer(variance**0.5 / 100, student_quantiles(fitted.params["nu"]))
+    assert last_forecast("garch") == pytest.approx(expected, rel=0.01)
+
+
+def test_garch_survives_a_history_that_it_cannot_fit():
+    jolted = with_returns(HISTORY, np.where(np.arange(1500) % 10 == 0, returns_of(HISTORY), 0))
+    assert 0.002 < last_forecast("garch", jolted)[0, -1] < 0.1
