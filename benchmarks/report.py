@@ -1,7 +1,8 @@
 """The morning page's time, memory and size on a made-up record.
 
-Run as `python -m benchmarks.report [TICKERS [NIGHTS]]`; the default is 500 tickers and 125 nights, half
+Run as `python -m benchmarks.report [TICKERS [NIGHTS]]`; the default is 500 tickers and 100 nights, half
 of them live. Every ticker has a year of prices, search interest, headlines and earnings dates.
+Postgres must run on this machine.
 """
 
 import statistics
@@ -12,6 +13,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
 from sqlalchemy import text
 
 from benchmarks.harness import print_table
@@ -66,13 +68,16 @@ def fill(settings, engine, tickers, nights):
 
 
 def measure(settings, engine):
-    """Median seconds in all and in Python, Python's peak MB, and the file's MB."""
+    """Median seconds on the clock, of Python's CPU and of Postgres's; Python's peak MB; the file's MB."""
+    with engine.connect() as connection:
+        server = psutil.Process(connection.scalar(text("SELECT pg_backend_pid()")))
+    clocks = (time.perf_counter, time.process_time, lambda: sum(server.cpu_times()[:2]))
     with TemporaryDirectory() as folder:
         page, timings = Path(folder, "report.html"), []
         for _ in range(3):
-            began, used = time.perf_counter(), time.process_time()
+            began = [clock() for clock in clocks]
             write_report(engine, settings, MORNING, page)
-            timings.append((time.perf_counter() - began, time.process_time() - used))
+            timings.append([clock() - start for clock, start in zip(clocks, began, strict=True)])
         tracemalloc.start()
         write_report(engine, settings, MORNING, page)
         peak = tracemalloc.get_traced_memory()[1]
@@ -80,13 +85,14 @@ def measure(settings, engine):
         return *map(statistics.median, zip(*timings, strict=True)), peak / 1e6, page.stat().st_size / 1e6
 
 
-def main(tickers=500, nights=125):
+def main(tickers=500, nights=100):
     with scratch_settings() as settings:
         engine = open_database(settings)
         fill(settings, engine, tickers, nights)
+        engine.dispose()  # leaves one connection, and so one server process, to be timed
         figures = [f"{figure:.1f}" for figure in measure(settings, engine)]
         engine.dispose()
-    header = ["Tickers", "Nights", "Seconds", "of them in Python", "Python's peak MB", "File MB"]
+    header = ["Tickers", "Nights", "Seconds", "Python CPU", "Postgres CPU", "Python's peak MB", "File MB"]
     print_table("The morning page", header, [[tickers, nights, *figures]])
 
 

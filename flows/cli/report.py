@@ -7,6 +7,7 @@ import typer
 
 from flows import clock
 from flows.cli import common
+from forecasting.errors import UsageError
 
 app = typer.Typer()
 
@@ -25,6 +26,9 @@ def report(
 
     settings, engine = common.open_store()
     with engine.connect() as connection:
-        charted = [tickers.require(connection, name).symbol for name in chart.replace(",", " ").split()]
+        wanted = [tickers.require(connection, name) for name in chart.replace(",", " ").split()]
+    if removed := [ticker.symbol for ticker in wanted if not ticker.active]:
+        raise UsageError(f"{removed[0]} was removed from the watchlist, so the page does not list it")
+    charted = [ticker.symbol for ticker in wanted]
     write_report(engine, settings, clock.now(), out, overwrite=overwrite, charted=charted)
     common.out.print(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB)")

@@ -1,6 +1,7 @@
 """The two heatmaps, and risk against return."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from forecasting.features.build import TickerFeatures, build_features
+from forecasting.inputs.history import History
 from forecasting.report.packing import short
 from forecasting.settings import Settings
 from forecasting.store import earnings, news, prices, trends
@@ -54,21 +56,13 @@ def of_tickers(returns: pd.DataFrame, bars: pd.DataFrame) -> dict[str, Any] | No
 
 def of_inputs(connection: Connection, sample: Sequence[Ticker], settings: Settings) -> dict[str, Any] | None:
     """Of the models' own inputs: each source's columns that go most with the size of the next move."""
-    releases, interest = (
-        earnings.load_earnings(connection, sample),
-        trends.load_search_interest(connection, sample),
-    )
-    headlines = news.load_news(connection, sample)
-    histories = [
-        replace(
-            h, earnings=releases.get(h.symbol), trends=interest.get(h.symbol), news=headlines.get(h.symbol)
-        )
-        for h in prices.load_histories(connection, sample)
-        if len(h) >= _FEWEST_DAYS
-    ]
-    if not histories:
+    tables = {}
+    for history in _with_all_inputs(connection, sample):
+        with suppress(Exception):  # the night reports a ticker that breaks, and the page must still come
+            tables[history.symbol] = _input_table(*build_features([history], settings))
+    if not tables:
         return None
-    table = pd.concat(map(_input_table, build_features(histories, settings)), ignore_index=True)
+    table = pd.concat(tables.values(), ignore_index=True)
     matrix = table.corr(min_periods=_FEWEST_DAYS)
     strength = matrix["", _NEXT_MOVE].abs().dropna()
     kept = [("", _NEXT_MOVE), ("", _NEXT_RETURN)]
@@ -76,7 +70,22 @@ def of_inputs(connection: Connection, sample: Sequence[Ticker], settings: Settin
         kept += strength[strength.index.get_level_values(0) == source].nlargest(most).index.tolist()
     matrix = matrix.loc[kept, kept]
     matrix.columns = pd.Index([name.partition("@")[0].replace("_", " ") for _, name in kept])
-    return _heatmap(matrix) | {"sample": [history.symbol for history in histories]}
+    return _heatmap(matrix) | {"sample": list(tables)}
+
+
+def _with_all_inputs(connection: Connection, sample: Sequence[Ticker]) -> Iterator[History]:
+    releases = earnings.load_earnings(connection, sample)
+    interest = trends.load_search_interest(connection, sample)
+    headlines = news.load_news(connection, sample)
+    for history in prices.load_histories(connection, sample):
+        if len(history) >= _FEWEST_DAYS:
+            symbol = history.symbol
+            yield replace(
+                history,
+                earnings=releases.get(symbol),
+                trends=interest.get(symbol),
+                news=headlines.get(symbol),
+            )
 
 
 def _input_table(ticker: TickerFeatures) -> pd.DataFrame:

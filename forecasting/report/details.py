@@ -17,7 +17,7 @@ from forecasting.store.tickers import Ticker
 
 YEAR = 253
 """Closes that span a year of trading days."""
-_PAST_FORECASTS = 150_000
+_PAST_FORECASTS = 120_000
 _INTEREST_DAYS = 183
 _HEADLINES = 6
 _BASIS_POINT = 1e-4
@@ -35,6 +35,7 @@ def pack_details(
     listed = {
         "records": records,
         "headlines": store.headlines(connection, symbols, _HEADLINES),
+        "searches": store.searches(connection, symbols),
         "drivers": store.explanations(connection, shown),
     }
     for name, rows in listed.items():

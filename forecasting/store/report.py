@@ -54,7 +54,7 @@ def horizons_in_use(connection: Connection) -> list[int]:
 def watched(connection: Connection, most: int) -> Rows:
     """With the first earnings date that the ticker's last close does not yet reflect."""
     query = """
-        SELECT symbol, left(name, 80) AS name, currency, left(keyword, 80) AS keyword,
+        SELECT symbol, left(name, 80) AS name, currency,
             last.date AS close_date, last.close, next.date AS earnings, next.timing
         FROM tickers
         LEFT JOIN LATERAL (

@@ -52,6 +52,16 @@ def interest(connection: Connection, symbols: Sequence[str], days: int) -> pd.Da
     return _frame(connection, query, {"symbols": list(symbols), "days": days}, **types).sort_values("date")
 
 
+def searches(connection: Connection, symbols: Sequence[str]) -> Rows:
+    """What each ticker's latest search interest measures, and where it came from."""
+    query = f"""
+        SELECT chosen.symbol, source, left(keyword, 80) AS keyword FROM {_EACH_TICKER}
+        JOIN trends_series ON id = (
+            SELECT series_id FROM trends WHERE symbol = chosen.symbol ORDER BY date DESC LIMIT 1
+        )"""
+    return rows_of(connection, query, symbols=list(symbols))
+
+
 def headlines(connection: Connection, symbols: Sequence[str], most: int) -> Rows:
     query = f"""
         SELECT chosen.symbol, published_on AS date, left(title, 300) AS title,
@@ -66,7 +76,7 @@ def headlines(connection: Connection, symbols: Sequence[str], most: int) -> Rows
 def records(connection: Connection, shown: Sequence[Shown]) -> Rows:
     """One row per kind of forecast with outcomes."""
     query = f"""
-        SELECT shown.*, kind, n, rmse, naive_rmse, rmse_ratio, coverage_80, (
+        SELECT shown.*, kind, n, rmse, naive_rmse, coverage_80, (
             SELECT verdict FROM comparisons AS c
             WHERE (c.symbol, c.model, c.horizon, c.kind, c.label, c.versus)
                 = (shown.symbol, shown.model, shown.horizon, record.kind, 'default', 'no change')
@@ -74,7 +84,8 @@ def records(connection: Connection, shown: Sequence[Shown]) -> Rows:
         ) AS verdict
         FROM {_SHOWN}, LATERAL (
             SELECT * FROM metrics AS m
-            WHERE (m.symbol, m.model, m.horizon, m.label) = (shown.symbol, shown.model, shown.horizon, 'default')
+            WHERE (m.symbol, m.model, m.horizon, m.label)
+                = (shown.symbol, shown.model, shown.horizon, 'default')
             OFFSET 0
         ) AS record"""
     return rows_of(connection, query, **_columns(shown))
@@ -109,8 +120,6 @@ def past_forecasts(connection: Connection, scored: Rows, most: int) -> pd.DataFr
 
 
 def explanations(connection: Connection, shown: Sequence[Shown]) -> Rows:
-    if not connection.scalar(text("SELECT to_regclass('explanations')")):  # TEMPORARY
-        return []
     query = f"""
         SELECT symbol, horizon, as_of, input, width_effect, median_effect
         FROM {_SHOWN} JOIN explanations USING (symbol, model, horizon)"""

@@ -3,7 +3,9 @@ import pytest
 from forecasting.errors import Problem
 from forecasting.pipeline import report
 from forecasting.pipeline.report import DATED_COPIES, write_nightly_report
-from tests.support.nights import EVENING
+from forecasting.report import correlations
+from tests.support.forecasts import ask, bars_of, store_bars
+from tests.support.nights import EVENING, watch
 
 
 def test_the_run_that_is_ending_is_judged_by_its_problems(run_at):
@@ -65,3 +67,18 @@ def test_a_wrong_call_gets_one_line(forecast, database_url, arguments, status, m
     ended, printed = forecast("report", *arguments)
     assert (ended, printed.count("\n")) == (status, 1)
     assert message in printed
+
+
+def test_odd_tickers_do_not_cost_the_page(run_at, engine, monkeypatch):
+    watch(engine, "BROKEN")
+    watch(engine, "ONEDAY", days=83)
+    store_bars(engine, bars_of([5.0] * 60, "2024-11-01", "FLAT"))
+    ask(engine, "INSERT INTO tickers (symbol, calendar, added_at) VALUES ('NOBARS', 'XTKS', now())")
+    build = correlations.build_features
+    monkeypatch.setattr(
+        correlations,
+        "build_features",
+        lambda some, *rest: 1 / 0 if some[0].symbol == "BROKEN" else build(some, *rest),
+    )
+    with run_at(EVENING) as run:
+        assert write_nightly_report(run).read_text("utf-8").count('data-symbol="') == 4

@@ -96,10 +96,8 @@ def test_sorting_searching_and_saving(page):
 
 def test_a_tickers_charts_agree_with_the_database(page, filled):
     click(page, "#forecasts-table >> text=ACME")
-    outcomes = ask(
-        filled[0].engine,
-        "SELECT * FROM outcomes WHERE symbol = 'ACME' AND model = 'lstm_trends' AND horizon = 1 ORDER BY as_of",
-    )
+    query = "SELECT * FROM outcomes WHERE symbol = 'ACME' AND model = 'lstm_trends' AND horizon = 1"
+    outcomes = ask(filled[0].engine, query).sort_values("as_of")
     price = traces(page, "price-chart")
     assert price["Close"]["y"] == pytest.approx(list(outcomes["last_close"][-63:]), abs=0.01)
     assert price["80% band"]["x"] == ["2025-03-05", "2025-03-06", "2025-03-12"]
@@ -118,7 +116,10 @@ def test_a_tickers_charts_agree_with_the_database(page, filled):
         [world.CRASH_DAY, "−8.0%", "−8.0%", "broke"],
         [world.ODD_DAY, "+5.0%", "+5.0%", "broke"],
     ]
+    drivers = [["Search interest", "", "−10.0%", "+0.10%"], ["Volume", "", "+2.0%", "0.00%"]]
+    assert cells(page, "#drivers") == drivers
     assert traces(page, "interest-chart")[None]["x"][-1] == "2025-03-04"
+    assert f"Imported from a file for “{world.MARKUP}”" in page.inner_text("#interest-note")
     assert world.MARKUP in page.inner_text("#headlines")
     assert page.locator("#headlines a").evaluate_all("all => all.map(a => a.href)") == [
         "https://example.com/a"
@@ -126,6 +127,7 @@ def test_a_tickers_charts_agree_with_the_database(page, filled):
     assert page.locator("img").count() == 0
 
     click(page, "#next")
+    assert "No explanation" in page.inner_text("#drivers")  # it has only one of an earlier night
     assert "No search interest" in page.inner_text("#interest-chart")
     click(page, "#next")
     assert page.inner_text("#ticker-title").strip() == "M&M.X"
@@ -146,6 +148,7 @@ def test_the_track_record_keeps_live_and_backfill_apart(page, filled):
 
     click(page, "nav >> text=Market and models")
     assert traces(page, "risk-chart")[None]["text"] == ["ACME", "BOLT", "M&amp;M.X", "ZORB"]
+    assert traces(page, "curves-chart")["Validation"]["y"] == [0.3, 0.25]
     heatmap = traces(page, "tickers-chart")[None]
     assert heatmap["z"][heatmap["x"].index("BOLT")][heatmap["x"].index("ZORB")] > 0.9  # they share the crash
     assert any(name.startswith("trends") for name in traces(page, "inputs-chart")[None]["x"])
@@ -157,6 +160,8 @@ def test_it_fits_a_phone_in_the_dark(browser, filled):
         for view in ("forecasts", "ticker/ACME", "record", "context"):
             visit(page, view)
             assert page.evaluate("document.documentElement.scrollWidth") == 375, view
+            cut_off = "all => all.filter(box => box.scrollWidth > box.clientWidth + 8).length"
+            assert view == "forecasts" or page.locator(".scroll").evaluate_all(cut_off) == 0, view
 
 
 def test_a_new_database_says_what_to_do(browser, engine, settings, tmp_path):

@@ -22,6 +22,20 @@ FORMULA = '=SUM(1,2) "Ltd"'
 SPREADS = {"ACME": 0.02, "BOLT": 0.01, "M&M.X": 0.04, "ZORB": 0.03}
 EARNINGS_DAY, CRASH_DAY, ODD_DAY = "2025-01-29", "2025-02-19", "2025-02-26"
 
+_EXPLAINED = """
+    INSERT INTO model_versions (id, model, action, reason, promoted, verdict, as_of, retrained_as_of,
+        trained_from, trained_through, tickers, inputs, settings, seed, code_version, curve, run_id,
+        created_at)
+    SELECT 1, 'lstm_trends', 'train', '', true, '', day, day, day, day, 4, '{price}', '{}', 0, '',
+        '{"step": [10, 20], "training": [0.3, 0.2], "validation": [0.3, 0.25]}', runs.id, day
+    FROM runs, CAST('2024-12-02' AS date) AS day;
+    INSERT INTO explanations (symbol, model, horizon, as_of, input, width_effect, median_effect,
+        model_version_id)
+    VALUES ('ACME', 'lstm_trends', 1, '2025-03-05', 'volume', 0.02, 0, 1),
+        ('ACME', 'lstm_trends', 1, '2025-03-05', 'search interest', -0.1, 0.001, 1),
+        ('ACME', 'lstm_price', 1, '2025-03-05', 'volume', 0.5, 0, 1),
+        ('BOLT', 'lstm_trends', 1, '2025-03-04', 'volume', 0.5, 0, 1)
+"""
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -53,12 +67,13 @@ def fill_world(run):
     news = pd.DataFrame({"title": [MARKUP, "Acme sells anvils"], "url": [None, "https://example.com/a"]})
     interest = pd.Series(rng.uniform(20, 100, 200), pd.date_range(end="2025-03-04", periods=200))
     with run.engine.begin() as connection:
-        tickers.change(connection, "ACME", name=MARKUP, keyword=MARKUP, currency="USD")
+        tickers.change(connection, "ACME", name=MARKUP, currency="USD")
         tickers.change(connection, "BOLT", name=FORMULA)
         save_earnings(run, connection, releases.assign(symbol="ACME"), "file")
         save_headlines(run, connection, news.assign(symbol="ACME", date=pd.Timestamp("2025-03-04")), "file")
-        save_series(run, connection, tickers.require(connection, "ACME"), interest, "demo")
+        save_series(run, connection, tickers.require(connection, "ACME"), interest, "file", MARKUP)
     ask(run.engine, "UPDATE headlines SET url = 'javascript:alert(1)' WHERE url IS NULL")
+    ask(run.engine, _EXPLAINED)
     score_due(run)
 
 

@@ -3,10 +3,13 @@
 let plotlyLoaded;
 
 function loadPlotly() {
-  plotlyLoaded ??= unsqueeze(byId("plotly")).then((source) => new Promise((onload, onerror) => {
-    const src = URL.createObjectURL(new Blob([source], { type: "text/javascript;charset=utf-8" }));
-    document.head.append(element("script", { src, onload, onerror }));
-  }));
+  plotlyLoaded ??= unsqueeze(byId("plotly")).then(
+    (source) =>
+      new Promise((onload, onerror) => {
+        const src = URL.createObjectURL(new Blob([source], { type: "text/javascript;charset=utf-8" }));
+        document.head.append(element("script", { src, onload, onerror }));
+      }),
+  );
   return plotlyLoaded;
 }
 
@@ -23,27 +26,52 @@ const nthColour = (at) => colour(PALETTE[at % PALETTE.length]);
 const asLabel = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 function axis(options) {
-  return { gridcolor: colour("line"), linecolor: colour("line"), zeroline: false, automargin: true, fixedrange: true, ticklabelstandoff: 4, ...options };
+  return {
+    gridcolor: colour("line"),
+    linecolor: colour("line"),
+    zeroline: false,
+    automargin: true,
+    fixedrange: true,
+    ticklabelstandoff: 4,
+    ...options,
+  };
 }
 
 function draw(id, traces, { xaxis, yaxis, ...layout } = {}) {
   const box = byId(id);
   box.querySelector(".empty")?.remove();
-  const zooms = xaxis?.type === "date" && matchMedia("(pointer: fine)").matches;  // a finger must scroll the page
-  return Plotly.react(box, traces, {
-    height: box.clientHeight,
-    width: box.clientWidth,
-    font: { family: getComputedStyle(box).fontFamily, size: 12, color: colour("muted") },
-    paper_bgcolor: "transparent",
-    plot_bgcolor: "transparent",
-    margin: { l: 8, r: 8, t: 8, b: 8 },
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", itemdoubleclick: false },
-    hoverlabel: { bgcolor: colour("card"), bordercolor: colour("line"), font: { color: colour("text") }, namelength: -1 },
-    dragmode: zooms && "zoom",
-    xaxis: axis({ showgrid: false, fixedrange: !zooms, hoverformat: "%Y-%m-%d", ...xaxis }),
-    yaxis: axis(yaxis),
-    ...layout,
-  }, { displayModeBar: false, showTips: false });
+  const zooms = xaxis?.type === "date" && matchMedia("(pointer: fine)").matches; // a finger must scroll the page
+  return Plotly.react(
+    box,
+    traces,
+    {
+      height: box.clientHeight,
+      width: box.clientWidth,
+      font: { family: getComputedStyle(box).fontFamily, size: 12, color: colour("muted") },
+      paper_bgcolor: "transparent",
+      plot_bgcolor: "transparent",
+      margin: { l: 8, r: 8, t: 8, b: 8 },
+      legend: {
+        orientation: "h",
+        x: 0,
+        y: 1,
+        yanchor: "bottom",
+        traceorder: "normal",
+        itemdoubleclick: false,
+      },
+      hoverlabel: {
+        bgcolor: colour("card"),
+        bordercolor: colour("line"),
+        font: { color: colour("text") },
+        namelength: -1,
+      },
+      dragmode: zooms && "zoom",
+      xaxis: axis({ showgrid: false, fixedrange: !zooms, hoverformat: "%Y-%m-%d", ...xaxis }),
+      yaxis: axis(yaxis),
+      ...layout,
+    },
+    { displayModeBar: false, showTips: false },
+  );
 }
 
 function drawNothing(id, ...reason) {
@@ -62,5 +90,14 @@ function bandTraces(x, low, high, name, opacity) {
 
 function uprightLines(dates, name) {
   const line = { color: colour(name), width: 1, dash: "dot" };
-  return dates.map((x) => ({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line, layer: "below" }));
+  return dates.map((x) => ({
+    type: "line",
+    x0: x,
+    x1: x,
+    yref: "paper",
+    y0: 0,
+    y1: 1,
+    line,
+    layer: "below",
+  }));
 }

@@ -16,12 +16,23 @@ function expand({ unit, steps, unknown = [], days }) {
 }
 
 const overview = JSON.parse(await unsqueeze(byId("overview")));
-const holders = new Map([...document.querySelectorAll("script[data-symbol]")].map((one) => [one.dataset.symbol, one]));
+const holders = new Map(
+  [...document.querySelectorAll("script[data-symbol]")].map((one) => [one.dataset.symbol, one]),
+);
 
 async function detailsOf(symbol) {
-  const details = JSON.parse(await unsqueeze(holders.get(symbol)), (_, value) => (value?.steps ? expand(value) : value));
+  const details = JSON.parse(await unsqueeze(holders.get(symbol)), (_, value) =>
+    value?.steps ? expand(value) : value,
+  );
   return { records: [], headlines: [], drivers: [], past: [], ...details };
 }
 
 /** What the reader has chosen. `choose` in main.js changes it. */
-const state = { horizon: overview.horizons[0], sort: "symbol", descending: false, kind: null, record: null, bars: 63 };
+const state = {
+  horizon: overview.horizons[0],
+  sort: "symbol",
+  descending: false,
+  kind: null,
+  record: null,
+  bars: 63,
+};

@@ -10,11 +10,18 @@ function tickerInView() {
 
 async function show() {
   const ticker = tickerInView();
-  const view = ticker ? "ticker" : (["record", "context"].find((name) => location.hash === `#${name}`) ?? "forecasts");
+  const view = ticker
+    ? "ticker"
+    : (["record", "context"].find((name) => location.hash === `#${name}`) ?? "forecasts");
   document.body.ariaBusy = "true";
   for (const name of Object.keys(VIEWS)) byId(`${name}-view`).hidden = name !== view;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${ticker ? "forecasts" : view}`;
-  showChoice("horizons", "horizon", view === "context" ? [] : overview.horizons.map((days) => [days, counted(days, "day")]));
+  for (const link of document.querySelectorAll("nav a"))
+    link.ariaCurrent = link.hash === `#${ticker ? "forecasts" : view}`;
+  showChoice(
+    "horizons",
+    "horizon",
+    view === "context" ? [] : overview.horizons.map((days) => [days, counted(days, "day")]),
+  );
   await VIEWS[view](ticker);
   document.body.ariaBusy = "false";
 }
@@ -28,17 +35,20 @@ function choose(change) {
 function warnIfOld() {
   const days = Math.floor((Date.now() - Date.parse(document.body.dataset.written)) / DAY);
   byId("old-page").hidden = days < 1;
-  byId("old-page").textContent = `This page was written ${counted(days, "day")} ago. Markets may have closed again since.`;
+  byId("old-page").textContent =
+    `This page was written ${counted(days, "day")} ago. Markets may have closed again since.`;
 }
 
-let drawnWidth = innerWidth, resizing, tableScroll = 0;
+let drawnWidth = innerWidth,
+  resizing,
+  tableScroll = 0;
 addEventListener("hashchange", () => {
   if (!byId("forecasts-view").hidden) tableScroll = scrollY;
   show();
   scrollTo(0, byId("forecasts-view").hidden ? 0 : tableScroll);
 });
 addEventListener("resize", () => {
-  if (innerWidth === drawnWidth) return;  // phones change their height while scrolling
+  if (innerWidth === drawnWidth) return; // phones change their height while scrolling
   drawnWidth = innerWidth;
   clearTimeout(resizing);
   resizing = setTimeout(show, 100);

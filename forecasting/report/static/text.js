@@ -16,16 +16,38 @@ const emptyNote = (...text) => element("p", { class: "empty" }, ...text);
 
 function plainTable(headings, rows) {
   const cell = (content, at) => element(at ? "td" : "th", null, content);
-  return element("table", { class: "plain" },
-    element("thead", null, element("tr", null, headings.map((heading) => element("th", null, heading)))),
-    element("tbody", null, rows.map((row) => element("tr", null, row.map(cell)))));
+  return element(
+    "table",
+    { class: "plain" },
+    element(
+      "thead",
+      null,
+      element(
+        "tr",
+        null,
+        headings.map((heading) => element("th", null, heading)),
+      ),
+    ),
+    element(
+      "tbody",
+      null,
+      rows.map((row) => element("tr", null, row.map(cell))),
+    ),
+  );
 }
 
 /** A row of buttons that set `state[name]`. `options` are [value, label] pairs. */
 function showChoice(id, name, options, chosen = state[name]) {
   const hadFocus = byId(id).contains(document.activeElement);
-  byId(id).replaceChildren(...options.map(([value, label]) =>
-    element("button", { "aria-pressed": value === chosen, onclick: () => choose({ [name]: value }) }, label)));
+  byId(id).replaceChildren(
+    ...options.map(([value, label]) =>
+      element(
+        "button",
+        { "aria-pressed": value === chosen, onclick: () => choose({ [name]: value }) },
+        label,
+      ),
+    ),
+  );
   if (hadFocus) byId(id).querySelector("[aria-pressed=true]").focus();
 }
 
@@ -49,11 +71,14 @@ function price(value, like = value) {
   return value.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 }
 
-const priceAt = (forecast, quantile) => price(forecast.last_close * (1 + forecast[quantile]), forecast.last_close);
+const priceAt = (forecast, quantile) =>
+  price(forecast.last_close * (1 + forecast[quantile]), forecast.last_close);
 const timingOf = (ticker) => ticker.timing?.replace("_", " ");
 
 /** The next release moves the price by the forecast's target date. */
 function spansEarnings(ticker, forecast) {
   if (!ticker.earnings || !forecast) return false;
-  return ticker.timing === "after_close" ? ticker.earnings < forecast.target_date : ticker.earnings <= forecast.target_date;
+  return ticker.timing === "after_close"
+    ? ticker.earnings < forecast.target_date
+    : ticker.earnings <= forecast.target_date;
 }
