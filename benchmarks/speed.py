@@ -1,10 +1,9 @@
 """Whole commands and their steps, with peak memory, beside peers in the same run.
 
-Run on an idle machine as `python -m benchmarks.speed DATA_FOLDER [PART...]`. The parts: startup, importing,
+Run on an idle machine as `python -m benchmarks.speed DATA_FOLDER [PART...]`. The parts: startup,
 backfill, nights. `nights=3,50` picks the sizes. It works in scratch databases on the configured server.
 """
 
-import io
 import statistics
 import subprocess
 import sys
@@ -73,22 +72,6 @@ def startup(data: Path) -> None:
     print_table("Start-up, 50 tickers", ["Command", "Seconds", "Peer", "Its seconds", "Ratio"], rows)
 
 
-def importing(data: Path) -> None:
-    files = sp500_files(data)
-    with scratch_database("speed") as engine:
-        began = time.perf_counter()
-        with engine.begin() as connection:
-            numbers = ", ".join(f"n{at} float8" for at in range(6))
-            connection.exec_driver_sql(f"CREATE TABLE bare (date date, {numbers}, symbol text)")
-            for path in files:
-                rows = pd.read_csv(path).assign(symbol=path.name).to_csv(index=False, header=False)
-                connection.connection.cursor().copy_expert("COPY bare FROM STDIN CSV", io.StringIO(rows))
-        peer = time.perf_counter() - began
-        ours = forecast("import", "prices", *files)
-    row = [f"{ours.seconds:.1f}", f"{ours.peak_mb:.0f}", f"{peer:.1f}", f"{ours.seconds / peer:.2f}"]
-    print_table("Importing 500 files", ["Seconds", "Peak MB", "read_csv and COPY", "Ratio"], [row])
-
-
 def backfill(data: Path) -> None:
     with scratch_database("speed") as engine:
         forecast("import", "prices", *sp500_files(data, FIFTY))
@@ -143,13 +126,11 @@ def nights(data: Path, sizes: str = "3,50,500,5000") -> None:
 
     rows = (row for size in sizes.split(",") for row in rows_for(int(size)))
     header = ["Tickers", "Night", "Seconds", "Peak MB", "Times faster", "Steps"]
-    print_table(
-        f"forecast run --offline, all default models (classic: {classic:.1f} s a ticker)", header, rows
-    )
+    print_table(f"forecast run --offline (classic: {classic:.1f} s a ticker)", header, rows)
 
 
 def fill(engine: Engine, data: Path, size: int) -> None:
-    """Real prices and earnings dates, under more names past 500, and five years of made-up search interest."""
+    """Real prices and earnings dates, renamed past 500, and five years of made-up search interest."""
     with TemporaryDirectory() as folder:
         originals = _linked(sp500_files(data, FIFTY if size <= len(FIFTY) else None), size, Path(folder))
         forecast("import", "prices", folder)
@@ -194,6 +175,6 @@ def add_next_day(engine: Engine) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (startup, importing, backfill, nights)}
+    parts = {part.__name__: part for part in (startup, backfill, nights)}
     for name, *options in (word.split("=") for word in sys.argv[2:] or parts):
         parts[name](Path(sys.argv[1]), *options)
