@@ -7,6 +7,7 @@ periods, updates, inputs. It works in scratch databases on the configured server
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pandas as pd
@@ -16,13 +17,18 @@ from benchmarks.harness import (
     FIFTY,
     FITTED_THROUGH,
     LAST_DAY,
+    WORK,
     forecast,
     print_table,
     scratch_database,
     sp500_files,
+    timed,
 )
 from benchmarks.peers.neuralforecast_lstm import CANDIDATES, DEFAULTS, run_peer
 from benchmarks.replay import HORIZONS, drop_prices_before, features, replay, score, watch_only
+from benchmarks.sentiment import store_kept
+from forecasting.pipeline.run import start_run
+from forecasting.settings import load_settings
 
 DAYS = [f"{days} day{'s' * (days > 1)}" for days in HORIZONS]
 AGAINST_BASELINES = "lstm_price,ewma,naive"
@@ -153,8 +159,11 @@ def inputs(data: Path) -> None:
     with imported(data, sorted((data / "us-nasdaq100-actions").glob("*.csv.gz"))) as engine:
         forecast("import", "trends", data / "trends-nasdaq100")
         forecast("import", "headlines", data / "news-nasdaq100")
-        sentences = data / "sentiment-sentfin" / "SEntFiN.csv"
-        forecast("sentiment", "train", sentences, "--through", "2017-12-31")
+        if not (encoder := WORK / "encoder").exists():
+            timed(sys.executable, "-m", "benchmarks.sentiment", data, "--keep", encoder)
+        with start_run(load_settings(), engine, "benchmark", datetime.now(UTC)) as run:
+            store_kept(run, encoder, through=date(2017, 12, 31))  # its undated headlines name years to 2016
+        forecast("sentiment", "encode")
         replay(engine, FITTED_THROUGH, "2024-03-28", "lstm_price,lstm_trends,lstm_news,lstm_full")
         found = pd.read_sql(
             "SELECT * FROM input_value WHERE symbol = '(all)' ORDER BY input, horizon", engine

@@ -96,7 +96,7 @@ def backfill(data: Path) -> None:
             f"{ours.peak_mb:.0f} MB",
         ],
     ]
-    title = f"lstm_price on the accuracy benchmark (the peer scored {peer.loss:.3f} in {peer.command.peak_mb:.0f} MB)"
+    title = f"lstm_price on the 50 tickers (the peer scored {peer.loss:.3f} in {peer.command.peak_mb:.0f} MB)"
     print_table(title, ["Work", "Seconds", "neuralforecast", "Times faster", "Steps"], rows)
 
 

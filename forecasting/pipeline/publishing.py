@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from forecasting.calendars import instant
 from forecasting.errors import Problem, describe
 from forecasting.features.build import TickerFeatures
+from forecasting.pipeline.explain import explain_night
 from forecasting.pipeline.holdout import holdout_rows
 from forecasting.pipeline.loading import Loader, bars_through
 from forecasting.pipeline.rows import Forecast, is_sane, prediction_rows
@@ -71,7 +72,9 @@ def publish_night(loader: Loader, in_service: Sequence[Version], batch: Sequence
     output = _Output(run, tickers, None, min(ticker.dates[-1] for ticker in tickers).item())
     for version in in_service:
         output.forecast(version, [(ticker, np.array([len(ticker) - 1])) for ticker in tickers])
-    return output.flush()
+    published = output.flush()
+    explain_night(run, in_service, tickers)
+    return published
 
 
 def publish_backfill(loader: Loader, label: str, terms: Sequence[Term], batch: Sequence[Ticker]) -> Published:

@@ -49,8 +49,8 @@ def test_two_nights_with_a_split_between_them(engine, forecast, services):
     assert forecast("run")[0] == 0
 
     before, after = bars["close"].iloc[-2:]
-    scored = "SELECT last_close, actual_return, return_error FROM outcomes WHERE status = 'scored' AND model = 'naive'"
-    assert rows(engine, scored) == [
+    scored = "SELECT last_close, actual_return, return_error FROM outcomes"
+    assert rows(engine, f"{scored} WHERE status = 'scored' AND model = 'naive'") == [
         pytest.approx((4 * before, after / before - 1, 1 - after / before), rel=1e-4)
     ]
     naive_rmse = "SELECT DISTINCT naive_rmse FROM metrics WHERE kind = 'live'"
