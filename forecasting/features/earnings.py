@@ -30,15 +30,11 @@ def earnings_features(
         "earnings_unseen": released * (1 - rhythm.today),  # the date may be a day early
         "earnings_recent": (1 - released) * 0.7 ** since.clip(max=60),
         "earnings_quiet_scale": 4 * np.log(quiet_scale / scale),
-        "earnings_false_alarm": (1 - released) * rhythm.today,
-        "earnings_cycle": np.cos(since * 2 * np.pi / 63),
     }
     for horizon in settings.horizons:
         inside = until <= horizon
         columns[f"earnings_ahead@{horizon}"] = inside / horizon**0.5
         columns[f"earnings_size@{horizon}"] = 4 * widening(inside, size, horizon)
-        columns[f"earnings_confirmed@{horizon}"] = 4 * widening(inside * rhythm.due[horizon], size, horizon)
-        columns[f"earnings_eve@{horizon}"] = inside * moves.volume_surprise / horizon**0.5
     known = since <= _STALE_AFTER
     hindsight = known & (history.dates < earnings.collected_from) if earnings else known
     return block_of(columns, known, hindsight)

@@ -4,6 +4,7 @@ Each column is near zero on an ordinary day, and zero where the ticker lacks wha
 """
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from forecasting.calendars import get_calendar
 from forecasting.features.block import FeatureBlock
@@ -35,12 +36,15 @@ def price_features(
 
 def _direction(history: History, moves: Moves, quiet: Moves) -> Columns:
     recent = 5 * ewm(quiet.returns, 8) / quiet.scale
+    price = np.cumsum(known_or(moves.returns, 0.0))
+    below_peak = maximum_filter1d(price, 251, origin=125, mode="nearest") - price
     low = np.where(np.isfinite(moves.gap), history.low, np.nan)
     return {
         "return_today": moves.returns / quiet.scale,
         "return_3": 3 * ewm(moves.returns, 3) / quiet.scale,
         "return_8": recent,
         "return_60": 12 * ewm(quiet.returns, 60) / quiet.scale,
+        "return_drawdown": 2 * np.sqrt(below_peak / (quiet.scale * 250**0.5)) - 1,
         "return_selloff": 2 * np.maximum(-recent, 0) * np.log(quiet.scale / ewm(quiet.scale, 120)),
         "return_off_low": np.log(history.close / low) / quiet.scale - 0.5,
     }

@@ -6,7 +6,7 @@ from forecasting.models.effects import EFFECTS, Array
 from forecasting.models.interface import Weights
 from forecasting.models.priors import prior_for
 from forecasting.models.regression import Evidence, regress
-from forecasting.models.windows import Windows
+from forecasting.models.windows import STRIDE, Windows
 
 
 def fit_path(block: str, windows: Windows, effects: Array) -> Weights:
@@ -42,6 +42,10 @@ def path_effects(block: str, weights: Weights, windows: Windows) -> Array:
         # In double precision, a row's sum does not depend on how many rows are multiplied together.
         effects[:] = (_inputs(block, windows)[1] @ path[:-1].astype(float) + path[-1]) * known[:, None]
     return effects.reshape(len(known), weights[block].shape[1], len(EFFECTS))
+
+
+def no_effects(windows: Windows) -> Array:
+    return np.zeros((len(windows) * STRIDE, len(windows.settings.horizons), len(EFFECTS)), np.float32)
 
 
 def _inputs(block: str, windows: Windows) -> tuple[tuple[str, ...], Array]:

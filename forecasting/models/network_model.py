@@ -11,12 +11,12 @@ import numpy as np
 from forecasting.errors import ForecastError
 from forecasting.features.build import TickerFeatures
 from forecasting.inputs.history import Floats
-from forecasting.models.effects import EFFECTS, Array, quantiles, shapes
+from forecasting.models.effects import Array, quantiles, shapes
 from forecasting.models.interface import Fit, Weights
-from forecasting.models.linear_paths import fit_path, path_effects
+from forecasting.models.linear_paths import fit_path, no_effects, path_effects
 from forecasting.models.selection import chosen_columns
 from forecasting.models.training import train_ensemble, update_ensemble
-from forecasting.models.tuning import TUNING_DAYS, tune, tuned
+from forecasting.models.tuning import TUNING_DAYS, own_effects, tune
 from forecasting.models.windows import Windows
 from forecasting.settings import Settings
 from forecasting.settings.models import NetworkSettings
@@ -64,7 +64,7 @@ class NetworkModel:
         for batch in self._batches(len(tickers)):
             first_bars = [max(len(ticker) - TUNING_DAYS, 0) for ticker in tickers[batch]]
             windows = Windows.covering(tickers[batch], first_bars, self.settings)
-            own += [{"own": each} for each in tune(windows, self._effects(fit.weights, windows))]
+            own += [{"own": each} for each in tune(windows, *self._effects(fit.weights, windows))]
         return own
 
     def predict(
@@ -74,11 +74,13 @@ class NetworkModel:
         for batch in self._batches(len(tickers)):
             first_bars = [len(t) - count for t, count in zip(tickers[batch], days[batch], strict=True)]
             windows = Windows.covering(tickers[batch], first_bars, self.settings)
-            effects = self._effects(fit.weights if pooled else own[batch][0], windows).astype(float)
+            price, further = self._effects(fit.weights if pooled else own[batch][0], windows)
             for ticker, weights, first, rows in zip(
                 tickers[batch], own[batch], first_bars, windows.by_ticker(), strict=True
             ):
-                final = tuned(effects[rows], weights["own"]) if pooled else effects[rows]
+                final = price[rows].astype(float) + further[rows]
+                if pooled:
+                    final += own_effects(weights["own"], price[rows], further[rows])
                 unit = np.outer(ticker.scale[first:], np.sqrt(horizons))[..., None]
                 forecasts.append(unit * quantiles(final, shapes(horizons)))
         return forecasts
@@ -93,7 +95,10 @@ class NetworkModel:
         windows = Windows.for_training(pool, self.settings, _MOST_SEQUENCES)
         price = self._shared_price_fit(windows, earlier, new_days)
         weights = dict(price.weights)
-        effects = self._price_effects(weights, windows) if self.inputs[1:] else None
+        if any(windows.known(block).any() for block in self.inputs[1:]):
+            effects = self._price_effects(weights, windows)
+        else:
+            effects = no_effects(windows)
         for block in self.inputs[1:]:
             weights |= fit_path(block, windows, effects)
             effects += path_effects(block, weights, windows)
@@ -119,8 +124,7 @@ class NetworkModel:
     def _price_fit(self, windows: Windows, earlier: Weights | None, new_days: int) -> Fit:
         chosen = earlier["chosen"] if earlier else chosen_columns(windows)
         windows = windows.reading(chosen)
-        nothing = np.zeros((*windows.targets.shape, len(EFFECTS)), np.float32)
-        path = {"price": earlier["price"]} if earlier else fit_path("price", windows, nothing)
+        path = {"price": earlier["price"]} if earlier else fit_path("price", windows, no_effects(windows))
         engine, effects = self._engine(windows), path_effects("price", path, windows)
         if earlier:
             network = update_ensemble(engine, earlier, windows, effects, new_days)
@@ -128,9 +132,11 @@ class NetworkModel:
             network = train_ensemble(engine, windows, effects)
         return Fit({"chosen": chosen, **path, **network.weights}, network.curve)
 
-    def _effects(self, weights: Weights, windows: Windows) -> Array:
+    def _effects(self, weights: Weights, windows: Windows) -> tuple[Array, Array]:
+        """Those of prices, and what the further inputs add."""
+        price = self._price_effects(weights, windows)
         further = (path_effects(block, weights, windows) for block in self.inputs[1:])
-        return sum(further, start=self._price_effects(weights, windows))
+        return price, sum(further, start=np.zeros_like(price))
 
     def _price_effects(self, weights: Weights, windows: Windows) -> Array:
         windows = windows.reading(weights["chosen"])

@@ -82,7 +82,7 @@ def test_a_forecast_is_the_same_alone_among_other_days_and_tickers_and_after_sto
     assert all(np.isfinite(each).all() and (np.diff(each) >= 0).all() for each in together)
     stored = replace(fit, weights=from_bytes(to_bytes(fit.weights)))
     alone = [from_bytes(to_bytes(model.adapt(stored, tickers[2:3])[0]))]
-    assert len(to_bytes(alone[0])) < 500
+    assert len(to_bytes(alone[0])) < 600
     for bars in (1, 240, 241, 300, 374):
         forecast = model.predict(stored, alone, [tickers[2].head(bars)], [1])[0]
         np.testing.assert_allclose(forecast[0], together[2][bars - 1], atol=1e-9)

@@ -206,3 +206,9 @@ def test_the_fused_layer_is_an_lstm():
     kernel, recurrent, bias = usual.get_weights()
     fused.set_weights([np.vstack([kernel, recurrent]), bias])
     np.testing.assert_allclose(fused(x), expected, atol=1e-6)
+
+
+def test_each_ticker_learns_how_far_a_pooled_signal_holds_for_it():
+    tickers = market(lambda history, seed: with_trends(history, seed, direction=0.006 * (seed < 4)))
+    medians = forecasts("lstm_trends", tickers)[:, :, 0, MEDIAN].std(axis=1)
+    assert medians[:4].mean() > 3 * medians[4:].mean()
