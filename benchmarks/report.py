@@ -45,7 +45,11 @@ OTHER_INPUTS = """
         known_on)
     SELECT symbol, day, ago, md5(random()::text) || ' ' || md5(random()::text), day, 'A wire',
         'https://example.com/' || md5(random()::text), 'demo', day, day
-    FROM walks WHERE ago < 10
+    FROM walks WHERE ago < 10;
+    INSERT INTO explanations (symbol, model, horizon, as_of, input, width_effect, median_effect,
+        model_version_id)
+    SELECT symbol, model, horizon, as_of, 'input ' || i, random() - 0.5, random() / 1000, model_version_id
+    FROM predictions, generate_series(1, 8) AS i WHERE as_of = '2018-12-31' AND strpos(model, '_') > 0
 """
 
 

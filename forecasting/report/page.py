@@ -18,7 +18,18 @@ from forecasting.report.status import Status
 from forecasting.settings import Settings
 
 _GENERATOR = "nightly-forecast morning page"
-_SCRIPTS = ("data", "text", "charts", "table", "ticker", "ticker_past", "record", "context", "main")
+_SCRIPTS = (
+    "data",
+    "text",
+    "charts",
+    "table",
+    "ticker",
+    "ticker_drivers",
+    "ticker_past",
+    "record",
+    "context",
+    "main",
+)
 _STYLES = ("theme", "layout", "tables")
 
 

@@ -146,7 +146,10 @@ def test_the_track_record_keeps_live_and_backfill_apart(page, filled):
         assert traces(page, "calibration-chart")["lstm_trends"]["y"][2] == pytest.approx(record.below_80)
     assert set(records.index) == {"live", "backfill"}
 
-    click(page, "nav >> text=Market and models")
+    click(page, "#horizons >> text=5 days")
+    assert page.locator(".scoreboard:visible h2").all_inner_texts() == ["Scoreboard, 5 days ahead"]
+
+    visit(page, "context")  # as by the back button, while a button that this view lacks has the focus
     assert traces(page, "risk-chart")[None]["text"] == ["ACME", "BOLT", "M&amp;M.X", "ZORB"]
     assert traces(page, "curves-chart")["Validation"]["y"] == [0.3, 0.25]
     heatmap = traces(page, "tickers-chart")[None]

@@ -99,7 +99,7 @@ def opened(browser, path, **options):
         yield page
     finally:
         page.close()
-        assert not faults
+        assert not faults, faults
 
 
 def settle(page):

@@ -48,7 +48,7 @@ function showChoice(id, name, options, chosen = state[name]) {
       ),
     ),
   );
-  if (hadFocus) byId(id).querySelector("[aria-pressed=true]").focus();
+  if (hadFocus) byId(id).querySelector("[aria-pressed=true]")?.focus();
 }
 
 const fixed = (value, digits) => (value == null ? "–" : value.toFixed(digits));

@@ -1,4 +1,4 @@
-// One ticker: its forecasts, price, drivers, record, search interest and headlines.
+// One ticker: its forecasts, price, record, search interest and headlines.
 
 const KINDS = ["live", "late", "backfill", "holdout"];
 const byKind = (a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind);
@@ -22,7 +22,10 @@ async function showTicker(ticker) {
   const [details] = await Promise.all([detailsOf(ticker.symbol), loadPlotly()]);
   if (ticker !== tickerInView()) return; // the reader has moved on
   showDrivers(ticker.forecasts[state.horizon], atHorizon(details.drivers));
-  showTickerRecord(ticker, atHorizon(details.records).sort(byKind));
+  showTickerRecord(
+    ticker,
+    details.records.sort((a, b) => a.horizon - b.horizon || byKind(a, b)),
+  );
   showHeadlines(details.headlines);
   await Promise.all([
     drawPrice(ticker, details.bars),
@@ -150,52 +153,12 @@ function fanTraces(forecasts, bars) {
   ];
 }
 
-function showDrivers(forecast, drivers) {
-  const rows = drivers.filter((row) => row.as_of === forecast?.as_of);
-  byId("drivers-note").textContent = rows.length
-    ? `How each input changed ${forecast.model}’s forecast ${counted(state.horizon, "day")} ahead. It describes the model, not the market.`
-    : "";
-  if (!rows.length) {
-    const isBaseline = forecast && !forecast.model.includes("_");
-    byId("drivers").replaceChildren(
-      emptyNote(
-        isBaseline
-          ? `${forecast.model} is a baseline: only past returns drive it.`
-          : "No explanation is stored.",
-      ),
-    );
-    return;
-  }
-  rows.sort((a, b) => Math.abs(b.width_effect) - Math.abs(a.width_effect));
-  const reach = Math.max(Math.abs(rows[0].width_effect), 0.05);
-  const bar = (effect) =>
-    element(
-      "div",
-      { class: "range" },
-      element("i", {
-        style: `left: ${50 + (50 * Math.min(effect, 0)) / reach}%; width: ${(50 * Math.abs(effect)) / reach}%`,
-      }),
-    );
-  byId("drivers").replaceChildren(
-    element(
-      "div",
-      { class: "scroll" },
-      plainTable(
-        ["Input", "", "Band width", "Median"],
-        rows.map((row) => [
-          capital(row.input),
-          bar(row.width_effect),
-          signed(row.width_effect),
-          signed(row.median_effect, 2),
-        ]),
-      ),
-    ),
-  );
-}
-
 function showTickerRecord(ticker, records) {
   const rowOf = (row) => [
-    [capital(row.kind), small(`${row.model}, ${counted(row.n, "outcome")}`, "wrap")],
+    [
+      `${counted(row.horizon, "day")}, ${row.kind}`,
+      small(`${row.model}, ${counted(row.n, "outcome")}`, "wrap"),
+    ],
     price(row.rmse, ticker.close),
     price(row.naive_rmse, ticker.close),
     [
@@ -206,10 +169,7 @@ function showTickerRecord(ticker, records) {
   ];
   byId("ticker-record").replaceChildren(
     records.length
-      ? plainTable(
-          [`${counted(state.horizon, "day")} ahead`, "RMSE", "No change", "Ratio", "Band held"],
-          records.map(rowOf),
-        )
+      ? plainTable(["Forecasts", "RMSE", "No change", "Ratio", "Band held"], records.map(rowOf))
       : emptyNote("No forecast has come due yet."),
   );
 }
