@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Text, bindparam, delete, exists, func, insert, literal, select, update
+from sqlalchemy import Connection, Text, bindparam, delete, func, insert, literal, select, update
 
 from forecasting.calendars import Days
 from forecasting.ingest.bars import IN_PRICE_UNITS, VALUES, Bars, Mask
@@ -14,14 +14,16 @@ from forecasting.ingest.price_basis import Rebasing
 from forecasting.store import bulk
 from forecasting.store.locks import Lock
 from forecasting.store.prices import POSTGRES_EPOCH
-from forecasting.store.tables.prices import price_changes, price_rebasings, prices, superseded_prices
+from forecasting.store.tables.prices import price_rebasings, prices, superseded_prices
 
 _COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 _SYMBOL = bindparam("ticker", type_=Text)
 _LOCK = select(func.pg_advisory_xact_lock(int(Lock.FETCH), func.hashtext(func.concat("prices ", _SYMBOL))))
-_STATE = select(
-    exists().where(prices.c.symbol == _SYMBOL),
-    select(func.max(price_changes.c.known_at)).where(price_changes.c.symbol == _SYMBOL).scalar_subquery(),
+_LAST_WRITES = select(
+    *(
+        select(func.max(table.c.known_at)).where(table.c.symbol == _SYMBOL).scalar_subquery()
+        for table in (prices, price_rebasings)
+    )
 )
 
 
@@ -38,9 +40,9 @@ class Stored:
 def lock_stored(connection: Connection, symbol: str, now: datetime) -> Stored:
     """A ticker's bars, which nobody else can change until the transaction ends."""
     connection.execute(_LOCK, {"ticker": symbol})
-    has_bars, last_save = connection.execute(_STATE, {"ticker": symbol}).one()
-    known_at = max(now, last_save + timedelta(microseconds=1)) if last_save else now
-    if not has_bars:
+    written, rebased = connection.execute(_LAST_WRITES, {"ticker": symbol}).one()
+    known_at = max([now, *(last + timedelta(microseconds=1) for last in (written, rebased) if last)])
+    if not written:
         nothing = Bars(np.empty(0, "datetime64[D]"), *(np.empty(0) for _ in VALUES))
         return Stored(symbol, nothing, np.empty(0, bool), np.empty(0, object), known_at)
     query = select(*prices.c[("date", *VALUES, "suspect", "source")]).where(prices.c.symbol == symbol)
@@ -59,18 +61,11 @@ def write(
     source: NDArray[np.object_],
 ) -> None:
     """Rescale the ticker's history, then add `bars` or put them in place of the stored ones."""
-    if not (rebasing or len(bars)):
-        return
-    symbol, known_at = stored.symbol, stored.known_at
     _supersede(connection, stored, np.intersect1d(stored.bars.date, bars.date))
-    touched = list(bars.date[:1])
     if rebasing:
         _rebase(connection, stored, rebasing)
-        touched.append(stored.bars.date[0])
     if len(bars):
         _copy(connection, stored, bars, suspect, source)
-    change = {"symbol": symbol, "from_date": min(touched).item(), "known_at": known_at}
-    connection.execute(insert(price_changes), change)
 
 
 def _copy(

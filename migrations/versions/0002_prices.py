@@ -92,18 +92,6 @@ def upgrade() -> None:
         comment="Earnings dates, past and scheduled. Rows with an empty known_until are today's calendar.",
     )
     op.create_table(
-        "price_changes",
-        sa.Column("id", sa.BigInteger(), nullable=False, comment="The order of the saves."),
-        sa.Column("symbol", sa.Text(), nullable=False, comment="The ticker, as Yahoo writes it."),
-        sa.Column("from_date", sa.Date(), nullable=False, comment="The earliest day added or altered."),
-        sa.Column("known_at", sa.DateTime(timezone=True), nullable=False, comment="When the save happened."),
-        sa.PrimaryKeyConstraint("id", name=op.f("price_changes_pkey")),
-        comment="One row per save that added or altered a ticker's prices.",
-    )
-    op.create_index(
-        op.f("price_changes_symbol_known_at_idx"), "price_changes", ["symbol", "known_at"], unique=False
-    )
-    op.create_table(
         "price_rebasings",
         sa.Column("symbol", sa.Text(), nullable=False, comment="The ticker, as Yahoo writes it."),
         sa.Column(

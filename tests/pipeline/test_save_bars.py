@@ -29,10 +29,10 @@ def save(run_at, connection):
 
         def twice(bars):
             saved = save_bars(run, connection, ZORB, bars, "file")
-            saves = len(pd.read_sql("price_changes", connection))
+            states = len(pd.read_sql("prices_known", connection))
             again = save_bars(run, connection, ZORB, bars, "file")
             assert (again.added, again.changed) == (0, 0)
-            assert len(pd.read_sql("price_changes", connection)) == saves
+            assert len(pd.read_sql("prices_known", connection)) == states
             return saved
 
         yield twice
@@ -102,7 +102,7 @@ def test_a_correction_changes_only_its_day(save, connection, bars, rows):
     bars.loc[day, PRICES] *= 1.02
     assert save(bars.loc[rows]) == Saved(changed=1, unchanged=len(rows) - 1)
     assert_stored(connection, bars)
-    assert pd.read_sql("price_changes", connection)["from_date"].iloc[-1] == bars["date"][day]
+    assert list(pd.read_sql("superseded_prices", connection)["date"]) == [bars["date"][day]]
 
 
 def test_later_bars_in_another_unit_are_converted(save, connection, bars):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Date, Double, Index, Integer, Table, Text, false
+from sqlalchemy import Boolean, Column, Date, Double, Integer, Table, Text, false
 
 from forecasting.store.tables.base import Instant, column, metadata, one_of, symbol_column
 
@@ -55,17 +55,6 @@ price_rebasings = Table(
     column("adj_factor", Double, "What adj_close was multiplied by."),
     column("volume_factor", Double, "What volume was multiplied by."),
     comment="One row each time a split or dividend rescaled a ticker's whole history.",
-)
-
-price_changes = Table(
-    "price_changes",
-    metadata,
-    column("id", BigInteger, "The order of the saves.", primary_key=True),
-    symbol_column(),
-    column("from_date", Date, "The earliest day added or altered."),
-    column("known_at", Instant, "When the save happened."),
-    Index(None, "symbol", "known_at"),  # a ticker's latest save
-    comment="One row per save that added or altered a ticker's prices.",
 )
 
 yahoo_fetches = Table(
