@@ -1,19 +1,25 @@
 """One run of the job: its settings, its moment in time and its record."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import URL, Engine, NullPool, create_engine
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
+from sqlalchemy.exc import DBAPIError
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
-from forecasting.errors import Problem, describe
+from forecasting.errors import ForecastError, Problem, describe
 from forecasting.progress import Track, unwatched
 from forecasting.settings import Settings
 from forecasting.store import locks, runs
 from forecasting.version import code_version
+
+
+class DatabaseLostError(ForecastError):
+    """The server went away during a run, and stayed away."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,9 @@ class Run:
         return self.now + timedelta(seconds=time.time() - self.started)
 
     def report(self, problems: Iterable[Problem]) -> None:
-        with self.engine.begin() as connection:
-            runs.add_problems(connection, self.id, problems, self.now)
+        """Every step's failure ends up here, so this is where a run waits out a restart of the database."""
+        if found := list(problems):
+            _record(self, lambda connection: runs.add_problems(connection, self.id, found, self.now))
 
     @contextmanager
     def timing(self, step: str) -> Iterator[None]:
@@ -71,14 +78,39 @@ def start_run(
             yield run
         except BaseException as error:
             stopped = not isinstance(error, Exception)
-            run.report(
-                [Problem(None, flow, "error", "Stopped before its end" if stopped else describe(error))]
-            )
-            _finish(run, interrupted=stopped)
+            reason = "Stopped before its end" if stopped else describe(error)
+            try:
+                run.report([Problem(None, flow, "error", reason)])
+                _finish(run, interrupted=stopped)
+            except (DatabaseLostError, DBAPIError):  # the next run closes the record
+                if _is_outage(error):
+                    raise
             raise
         _finish(run, interrupted=False)
 
 
 def _finish(run: Run, interrupted: bool) -> None:
-    with run.engine.begin() as connection:
-        runs.finish(connection, run.id, run.clock(), run.seconds, interrupted)
+    _record(run, lambda connection: runs.finish(connection, run.id, run.clock(), run.seconds, interrupted))
+
+
+def _record(run: Run, write: Callable[[Connection], None]) -> None:
+    patience = stop_after_delay(run.settings.database_timeout)
+    try:
+        for attempt in Retrying(
+            retry=retry_if_exception(_is_outage), stop=patience, wait=wait_fixed(0.25), reraise=True
+        ):
+            with attempt, run.engine.begin() as connection:
+                write(connection)
+    except DBAPIError as error:
+        if not _is_outage(error):
+            raise
+        raise DatabaseLostError(
+            f"The database went away during run {run.id}. What was written is kept: run again once it is back"
+        ) from error
+
+
+def _is_outage(error: BaseException) -> bool:
+    """A connection broke, or none could be made: then there is no answer of the server's to carry a code."""
+    return isinstance(error, DBAPIError) and (
+        error.connection_invalidated or getattr(error.orig, "pgcode", None) is None
+    )

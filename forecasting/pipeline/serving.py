@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from forecasting.errors import ForecastError, Problem
 from forecasting.features.build import TickerFeatures
 from forecasting.inputs.history import Floats
@@ -58,9 +60,7 @@ def fine_tune(
 ) -> list[Weights]:
     previous = stored_own_weights(run, parent_id, tickers) if parent_id else {}
     with run.timing("fine-tune"):
-        return model.adapt(
-            fit, tickers, *[[previous.get(t.symbol) for t in tickers]] * (not run.settings.pooled)
-        )
+        return model.adapt(fit, tickers, [previous.get(ticker.symbol) for ticker in tickers])
 
 
 def stored_own_weights(run: Run, version_id: int, tickers: Sequence[TickerFeatures]) -> dict[str, Weights]:
@@ -86,10 +86,11 @@ def stored_own_weights(run: Run, version_id: int, tickers: Sequence[TickerFeatur
 def save_own_weights(
     run: Run, version_id: int, tickers: Sequence[TickerFeatures], own: Sequence[Weights]
 ) -> None:
+    """A tuning that gave NaN is not kept, so that the next night tries again."""
     rows = {
         ticker.symbol: (ticker.dates[-1].item(), to_bytes(weights))
         for ticker, weights in zip(tickers, own, strict=True)
-        if weights
+        if weights and all(np.isfinite(array).all() for array in weights.values())
     }
     with run.engine.begin() as connection:
         versions.save_own_weights(connection, version_id, rows)

@@ -1,5 +1,6 @@
 """Advisory locks. Postgres frees them when their holder dies, so none is ever left behind."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -27,7 +28,9 @@ def holder(engine: Engine) -> Iterator[Connection]:
 def exclusive(engine: Engine, lock: Lock, name: str = "") -> Iterator[None]:
     """Wait until nobody else holds the lock, and hold it."""
     with holder(engine) as connection:
-        connection.execute(select(func.pg_advisory_lock(int(lock), func.hashtext(name))))
+        # Waiting inside Postgres would be deaf to Ctrl-C, and would run into a server's statement_timeout.
+        while not connection.scalar(select(func.pg_try_advisory_lock(int(lock), func.hashtext(name)))):
+            time.sleep(0.25)
         yield
 
 
