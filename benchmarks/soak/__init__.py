@@ -1,0 +1,1 @@
+"""Many nights in a row, with faults injected and the invariants checked after each."""

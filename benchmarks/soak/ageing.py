@@ -1,0 +1,53 @@
+"""Whether the job slows down as its database and its process grow old."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from statistics import median
+
+from sqlalchemy import text
+
+from benchmarks.soak import postgres
+from benchmarks.soak.plan import DELISTED, healthy_night
+from benchmarks.soak.simulation import Simulation
+from benchmarks.soak.worker import Worker
+
+EARLY = 10
+_SETTLING, _TIMED = 2, 9
+
+
+class Ageing:
+    """Times fault-free nights from around night 10 and from the end in turns, so that noise hits both."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self.simulation = simulation
+
+    def note_youth(self) -> None:
+        """Call this after night `EARLY // 2`."""
+        self.simulation.copy_database("young")
+        self._young_market = self.simulation.market.listed()
+
+    def cpu_seconds(self, last: int) -> Sequence[tuple[float, float]]:
+        """The median night's, in Python and in Postgres: when young, and when old."""
+        simulation = self.simulation
+        simulation.copy_database("aged")
+        for database in ("young", "aged"):  # both forecast the same tickers
+            with simulation.engine(database).begin() as connection:
+                connection.execute(text("UPDATE tickers SET active = symbol <> :gone"), {"gone": DELISTED})
+                connection.execute(text("ANALYZE"))
+        young, aged = [], []
+        with closing(Worker()) as fresh:
+            for step in range(1, _SETTLING + _TIMED + 1):
+                job = simulation.job(healthy_night(EARLY // 2 + step), "young")
+                job.listed.update(self._young_market)
+                young.append(self._timed(fresh, job))
+                aged.append(
+                    self._timed(simulation.veteran, simulation.job(healthy_night(last + step), "aged"))
+                )
+        return [tuple(map(median, zip(*times[_SETTLING:], strict=True))) for times in (young, aged)]
+
+    def _timed(self, worker: Worker, job) -> tuple[float, float]:
+        before = postgres.cpu_seconds(self.simulation.server_home)
+        done = worker.do(job)
+        if done.ending != "finished":
+            raise RuntimeError(f"A timed night ended with {done.ending}")
+        return done.cpu_seconds, postgres.cpu_seconds(self.simulation.server_home) - before

@@ -1,0 +1,156 @@
+"""Inside a worker: one night, with the faults that strike from within."""
+
+import gc
+import logging
+import os
+import re
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing.connection import Connection
+from unittest import mock
+
+import apprise
+import numpy as np
+import psutil
+from sqlalchemy import Engine, event
+
+import flows.nightly  # noqa: F401 (loaded before the fork, as is all below)
+from benchmarks.soak import postgres
+from benchmarks.soak.job import WRITES, Done, Job
+from benchmarks.soak.plan import Fault
+from benchmarks.soak.services import Services, stand_ins
+from flows import clock
+from flows.cli import main
+from flows.prefect_setup import prefect_environment
+from forecasting.calendars import get_calendar
+from forecasting.models import engine as networks
+from forecasting.models import network_model
+from forecasting.pipeline.alerts import send_alerts
+from forecasting.pipeline.night import run_night
+from forecasting.pipeline.prices import fetch_prices
+from forecasting.pipeline.run import start_run
+from forecasting.settings import load_settings
+from forecasting.store.database import open_database
+from forecasting.store.tickers import watchlist
+
+get_calendar("XNYS")
+apprise.Apprise("json://localhost")
+gc.freeze()
+
+
+def serve(pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts without it
+    chatter = logging.StreamHandler(sys.stderr)
+    logging.getLogger("urllib3").addHandler(chatter)  # it logs each URL, so a token would show
+    logging.getLogger("urllib3").setLevel(logging.DEBUG)
+    with stand_ins() as services, suppress(EOFError):
+        while True:
+            pipe.send(_Attempt(pipe.recv(), services, pipe).run())
+
+
+class _Attempt:
+    def __init__(self, job: Job, services: Services, pipe: Connection) -> None:
+        self.job, self.services, self.pipe = job, services, pipe
+        self.began = time.process_time()
+        self.seen: Counter[str] = Counter()
+        self.struck: list[Fault] = []
+        self._restart = threading.Thread(target=postgres.start, args=[job.server_home])
+
+    def run(self) -> Done:
+        job = self.job
+        os.chdir(job.log.parent)
+        with job.log.open("a") as log:
+            os.dup2(log.fileno(), 1)
+            os.dup2(log.fileno(), 2)
+        self.services.open_for(job.night, job.listed)
+        with prefect_environment(job.environment), self._faults():
+            try:
+                ending = self._command() if job.night.through_prefect else self._plainly()
+            except BaseException as error:
+                traceback.print_exc()
+                ending = type(error).__name__
+        if self._restart.is_alive():
+            self._restart.join()
+        sys.stdout.flush()
+        return self._done(ending)
+
+    def _done(self, ending: str) -> Done:
+        struck, taken = self.struck + self.services.struck(), time.process_time() - self.began
+        size = psutil.Process().memory_info().rss / 2**20
+        return Done(ending, struck, self.seen[""], self.seen[WRITES], taken, size)
+
+    def _command(self) -> str:
+        with (
+            mock.patch.object(clock, "now", lambda: self.job.night.moment),
+            mock.patch.object(sys, "argv", ["forecast", "run", *["--offline"] * self.job.offline]),
+        ):
+            try:
+                main()
+            except SystemExit as ended:
+                return f"exit {ended.code}"
+        return "no exit status"
+
+    def _plainly(self) -> str:
+        settings = load_settings()
+        engine = open_database(settings)
+        try:
+            with start_run(settings, engine, "nightly-forecast", self.job.night.moment) as run:
+                if self.job.prices_only:
+                    with engine.connect() as connection:
+                        tickers = watchlist(connection)
+                    fetch_prices(run, tickers)
+                else:
+                    run_night(run, self.job.offline)
+                    send_alerts(run)
+        finally:
+            engine.dispose()
+        return "finished"
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            listener = self._after_statement
+            event.listen(Engine, "after_cursor_execute", listener)
+            stack.callback(event.remove, Engine, "after_cursor_execute", listener)
+            for fault in self.job.night.faults:
+                if fault.kind == "training yields NaN":
+                    stack.enter_context(self._poisoned(fault))
+            yield
+
+    def _poisoned(self, fault: Fault):
+        owner, name = (networks.Engine, "training") if fault.variant == "network" else (network_model, "tune")
+        real = getattr(owner, name)
+
+        def with_nan(first, numbers):
+            self.struck.append(fault)
+            return real(first, numbers * np.float32("nan"))
+
+        return mock.patch.object(owner, name, with_nan)
+
+    def _after_statement(self, connection, cursor, statement, *rest) -> None:
+        if threading.current_thread() is self._restart:
+            return
+        patterns = {"", WRITES, *(blow.pattern for blow in self.job.blows)}
+        matched = [pattern for pattern in patterns if re.search(pattern, statement)]
+        self.seen.update(matched)
+        for blow in self.job.blows:
+            if blow.pattern in matched and self.seen[blow.pattern] == blow.nth:
+                self.struck.append(blow.fault)
+                self._strike(blow.fault)
+
+    def _strike(self, fault: Fault) -> None:
+        if fault.kind == "killed":
+            self.pipe.send(self._done("killed"))
+            signal.raise_signal(signal.SIGKILL)
+        elif fault.kind == "ctrl-c":
+            signal.raise_signal(signal.SIGINT)
+        else:
+            postgres.crash(self.job.server_home)
+            if fault.variant == "restarted":
+                self._restart.start()
