@@ -146,10 +146,7 @@ def _measure(run: Run, version: Version, pool: Sequence[TickerFeatures]) -> None
         return
     serving, days, horizons = Serving.load(run, version), run.settings.holdout_days + 1, run.settings.horizons
     model, own, actual = serving.model, serving.own_weights(pool), holdout.outcomes(pool, days, horizons)
-    # The version may have been trained under a shorter `holdout_days` than today's.
-    newest = max(ticker.dates[-1] for ticker in pool)
     dates = np.array([ticker.dates[-days:] for ticker in pool])
-    actual[(dates < np.datetime64(version.trained_through)) & (dates[:, -1:] == newest)] = np.nan
     whole = pinball(actual, np.array(model.predict(serving.fit, own, pool, [days] * len(pool))))
     rows = []
     for group, had, forecasts in without_each(model, serving.fit, own, pool, days):

@@ -24,7 +24,7 @@ def unexplained(connection: Connection, model: str, version_id: int, days: Mappi
         JOIN predictions AS made USING (symbol, as_of)
         WHERE model = :model AND model_version_id = :version AND kind <> 'backfill' AND NOT EXISTS (
             SELECT FROM explanations AS old
-            WHERE (old.symbol, old.model, old.horizon, old.as_of) = (made.symbol, :model, made.horizon, made.as_of))
+            WHERE old.symbol = made.symbol AND old.model = :model AND old.as_of = made.as_of)
     """
     values = {"symbols": list(days), "days": list(days.values()), "model": model, "version": version_id}
     return set(connection.scalars(text(query), values))
