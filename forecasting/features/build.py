@@ -1,7 +1,7 @@
 """All of a ticker's features, built once and shared by every model."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -71,4 +71,10 @@ def _features_of(history: History, settings: Settings) -> TickerFeatures:
         "earnings": earnings_features(history, moves, rhythm, quiet.scale, settings),
         "news": news_features(history, settings),
     }
-    return TickerFeatures(history, quiet.scale, blocks)
+    return TickerFeatures(history, quiet.scale, {name: _compact(block) for name, block in blocks.items()})
+
+
+def _compact(block: FeatureBlock) -> FeatureBlock:
+    """An input that the ticker lacks takes no memory."""
+    nothing = np.broadcast_to(np.float32(0), block.values.shape)
+    return block if block.known.any() else replace(block, values=nothing)

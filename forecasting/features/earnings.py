@@ -32,7 +32,7 @@ def earnings_features(
         "earnings_quiet_scale": 4 * np.log(quiet_scale / scale),
     }
     for horizon in settings.horizons:
-        inside = until <= horizon
+        inside = (until <= horizon).astype(float)
         columns[f"earnings_ahead@{horizon}"] = inside / horizon**0.5
         columns[f"earnings_size@{horizon}"] = 4 * widening(inside, size, horizon)
     known = since <= _STALE_AFTER

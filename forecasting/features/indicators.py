@@ -76,7 +76,7 @@ INDICATORS: dict[str, Callable[[History, Moves], Columns]] = {
 
 
 def indicator_columns(history: History, moves: Moves, settings: Settings) -> Columns:
-    names = settings.indicators or (tuple(INDICATORS) if settings.best_indicators else ())
+    names: list[str] = [*settings.indicators] or [name for name in INDICATORS if settings.best_indicators]
     return {
         PREFIX + column: values
         for name in names

@@ -86,5 +86,5 @@ def _odds_of_release(moves: Moves) -> Floats:
 
 
 def _echo(released: Floats) -> Floats:
-    echoes = sum(weight * lag(released, days - len(_SLIPS) // 2, 0.0) for days, weight in _ECHOES.items())
+    echoes = np.dot([*_ECHOES.values()], [lag(released, days - len(_EARLY), 0.0) for days in _ECHOES])
     return (np.convolve(echoes, _SLIPS)[: len(released)] / 5) ** 1.8

@@ -113,7 +113,7 @@ def _fit_garch(returns: Floats) -> Floats:
     if np.count_nonzero(returns) < 100:
         return usual
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        model = arch_model(returns, mean="Zero", p=1, o=1, q=1, dist="t", rescale=False)
+        model = arch_model(returns, mean="zero", p=1, o=1, q=1, dist="t", rescale=False)
         result = model.fit(disp="off", show_warning=False, starting_values=usual)
     found = result.params.to_numpy()
     sound = result.convergence_flag == 0 and np.isfinite(found).all() and found[0] < 2 and found[-1] > 2.2

@@ -11,24 +11,19 @@ import numpy as np
 from forecasting.models.architectures import ARCHITECTURES
 from forecasting.models.backend import keras, layers, tf
 from forecasting.models.effects import EFFECTS, SHIFT, STRETCH, TAUS, Array, shapes
+from forecasting.models.memo import Memo
 from forecasting.models.windows import STRIDE
 from forecasting.settings import Settings
 
 _BATCH = 64  # sequences forecast at once; a fixed shape gives the same bits whatever shares the batch
 _OUTPUT_SIZES = np.array([1.0, 0.3, 0.3, 0.1], np.float32)  # how freely each effect is learned
-_KEPT_ENGINES = 6
-_engines: dict[tuple[Any, ...], "Engine"] = {}
-_building = threading.Lock()
+_engines: Memo["Engine"] = Memo(6)
 
 
 def engine_for(architecture: str, columns: int, settings: Settings) -> "Engine":
     shaping = ("horizons", "lookback", "layer_sizes", "dense_size", "dropout", "batch_size", "optimizer")
     key = (architecture, columns, settings.ensemble_size, *(getattr(settings, name) for name in shaping))
-    with _building:
-        _engines[key] = _engines.pop(key, None) or Engine(architecture, columns, settings)
-        if len(_engines) > _KEPT_ENGINES:
-            del _engines[next(iter(_engines))]
-        return _engines[key]
+    return _engines.get(key, [], lambda: Engine(architecture, columns, settings))
 
 
 class Engine:
@@ -114,7 +109,7 @@ class Engine:
         known = tf.math.is_finite(targets)
         shifts = flat @ np.tile(np.eye(len(EFFECTS), dtype=np.float32)[:, SHIFT, None], len(TAUS))
         errors = tf.reshape(tf.where(known, targets, 0.0), (-1, 1)) - shifts - distances
-        worth = tf.reshape(tf.cast(known, tf.float32) * np.float32(horizons) ** -0.5, (1, -1))
+        worth = tf.reshape(tf.cast(known, tf.float32) * np.array(horizons, np.float32) ** -0.5, (1, -1))
         losses = errors * tf.stop_gradient(TAUS - tf.cast(errors < 0, tf.float32))
         return tf.reduce_mean(worth @ losses) / (tf.reduce_sum(worth) + 1e-6)
 

@@ -21,7 +21,7 @@ def fit_path(block: str, windows: Windows, effects: Array) -> Weights:
         used = [i for i, name in enumerate(columns) if "@" not in name or name.endswith(f"@{horizon}")]
         prior = prior_for(block, [columns[i] for i in used], horizon)
         x = np.ones((len(rows), len(used) + 1), np.float32)
-        x[:, :-1] = values.take(rows, axis=0).take(used, axis=1)
+        x[:, :-1] = values[np.ix_(rows, used)]
         # An unproven input is centred, so that merely having it, in some years or tickers, proves nothing.
         centre = np.append(x[:, :-1].mean(axis=0, dtype=float) * prior.needs_proof, 0).astype(np.float32)
         x -= centre
@@ -39,8 +39,9 @@ def path_effects(block: str, weights: Weights, windows: Windows) -> Array:
     path, known = weights[block].reshape(len(weights[block]), -1), windows.known(block)
     effects = np.zeros((len(known), path.shape[1]), np.float32)
     if path.any() and known.any():
-        # In double precision, a row's sum does not depend on how many rows are multiplied together.
-        effects[:] = (_inputs(block, windows)[1] @ path[:-1].astype(float) + path[-1]) * known[:, None]
+        # One product per sequence, so that a row's rounding does not depend on how many rows there are.
+        values = _inputs(block, windows)[1].reshape(len(windows), STRIDE, -1)
+        effects = ((values @ path[:-1]).reshape(effects.shape) + path[-1]) * known[:, None]
     return effects.reshape(len(known), weights[block].shape[1], len(EFFECTS))
 
 

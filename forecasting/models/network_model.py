@@ -1,7 +1,5 @@
 """`<architecture>_<inputs>`: a pooled price network, a path for each further input, a tuning per ticker."""
 
-import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -14,6 +12,7 @@ from forecasting.inputs.history import Floats
 from forecasting.models.effects import Array, quantiles, shapes
 from forecasting.models.interface import Fit, Weights
 from forecasting.models.linear_paths import fit_path, no_effects, path_effects
+from forecasting.models.memo import Memo
 from forecasting.models.selection import chosen_columns
 from forecasting.models.training import train_ensemble, update_ensemble
 from forecasting.models.tuning import TUNING_DAYS, own_effects, tune
@@ -31,7 +30,8 @@ _TICKERS_AT_ONCE = 64
 _INPUT_SETTINGS = {"trends": ("trends_hourly_tail", "trends_max_age_days"), "news": ("news_quiet_days",)}
 _PRICE_WEIGHTS = ("chosen", "price", "network", "gain")
 
-_price_fits: dict[bytes, Fit] = {}
+_price_fits: Memo[Fit] = Memo(4)
+_price_outputs: Memo[Array] = Memo(48 * 2**20, lambda effects: effects.nbytes)
 
 
 @dataclass(frozen=True)
@@ -108,18 +108,12 @@ class NetworkModel:
 
     def _shared_price_fit(self, windows: Windows, earlier: Weights | None, new_days: int) -> Fit:
         """Models that differ only in their further inputs have the same price network: train it once."""
-        digest = hashlib.sha256(
-            json.dumps([self.architecture, replace(self, inputs=()).recipe, new_days]).encode()
-        )
         carried = [earlier[name] for name in _PRICE_WEIGHTS] if earlier else []
-        for array in (windows.sequences, windows.targets, windows.days, *carried):
-            digest.update(np.ascontiguousarray(array).data)
-        key = digest.digest()
-        fit = _price_fits.get(key) or self._price_fit(windows, earlier, new_days)
-        if len(_price_fits) >= 8:
-            _price_fits.clear()
-        _price_fits[key] = fit
-        return fit
+        return _price_fits.get(
+            (self._price_recipe, new_days),
+            [windows.sequences, windows.targets, windows.days, *carried],
+            lambda: self._price_fit(windows, earlier, new_days),
+        )
 
     def _price_fit(self, windows: Windows, earlier: Weights | None, new_days: int) -> Fit:
         chosen = earlier["chosen"] if earlier else chosen_columns(windows)
@@ -140,8 +134,17 @@ class NetworkModel:
 
     def _price_effects(self, weights: Weights, windows: Windows) -> Array:
         windows = windows.reading(weights["chosen"])
-        outputs = self._engine(windows).run(weights["network"], windows.sequences)
-        return path_effects("price", weights, windows) + weights["gain"] * outputs.mean(axis=0)
+
+        def compute() -> Array:
+            outputs = self._engine(windows).run(weights["network"], windows.sequences)
+            return path_effects("price", weights, windows) + weights["gain"] * outputs.mean(axis=0)
+
+        arrays = [windows.sequences, *(weights[name] for name in _PRICE_WEIGHTS)]
+        return _price_outputs.get(self._price_recipe, arrays, compute).copy()
+
+    @property
+    def _price_recipe(self) -> dict[str, Any]:
+        return {"architecture": self.architecture, **replace(self, inputs=("price",)).recipe}
 
     def _engine(self, windows: Windows) -> "Engine":
         from forecasting.models.engine import engine_for

@@ -30,5 +30,5 @@ def get_model(name: str, settings: Settings) -> Model:
 
 
 def warm_up() -> None:
-    """Import TensorFlow now, for a caller that has something else to wait for."""
+    """Import TensorFlow now, so that a timing does not include it."""
     importlib.import_module("forecasting.models.engine")

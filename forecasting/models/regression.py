@@ -91,7 +91,7 @@ def _dependence(evidence: Evidence, gradient: Array, gram: Array) -> Array:
 def _proven(total: Array, gram: Array, variance: Array) -> Array:
     """[4]: whether the columns together, or the best alone, are beyond chance."""
     scores, sizes = total / np.sqrt(variance), np.diag(gram) + 1
-    columns = max(np.count_nonzero(sizes > 2), 1)
+    columns = max(int(np.sum(sizes > 2)), 1)
     together = np.sum(scores * np.linalg.solve(gram + np.diag(0.05 * sizes), scores), axis=0)
     alone = np.max(scores**2 / sizes[:, None], axis=0)
     return (together > chdtri(columns, _FALSE_ALARMS)) | (alone > chdtri(1, _FALSE_ALARMS / columns))

@@ -38,7 +38,7 @@ def train_ensemble(engine: "Engine", windows: Windows, effects: Array) -> Fit:
 def update_ensemble(
     engine: "Engine", earlier: Weights, windows: Windows, effects: Array, new_days: int
 ) -> Fit:
-    """A few small steps. Half of each batch holds new days; the rest replays old ones."""
+    """A few small steps. New days fill at least a fifth of each batch; the rest replays old ones."""
     settings = windows.settings
     rng = np.random.default_rng([settings.seed, windows.days.max() % 2**31])
     pairs = zip(windows.tickers, windows.starts, strict=True)

@@ -47,7 +47,7 @@ class NetworkSettings(BaseModel):
     learning_rate: float = Field(default=0.012, gt=0, le=1, description="Peak step size; it decays to zero.")
     batch_size: int = Field(default=64, ge=1, le=1024, description="Sequences in each training step.")
     training_steps: int = Field(
-        default=100, ge=0, le=100_000, description="Most steps of a training; a small pool takes fewer."
+        default=150, ge=0, le=100_000, description="Most steps of a training; a small pool takes fewer."
     )
     optimizer: Literal["adam", "adamw", "rmsprop", "adadelta", "sgd"] = Field(
         default="adam", description="The Keras optimizer that trains the networks."
