@@ -17,9 +17,10 @@ setup:
 demo: setup
 	@$(BIN)/forecast demo
 
+# A ticker that cannot be added fails the target, but the others are still forecast.
 run: setup
-	@if [ -n "$$TICKERS" ]; then printf '%s\n' "$$TICKERS" | xargs $(BIN)/forecast add; fi
-	@$(BIN)/forecast run
+	@added=0; [ -z "$$TICKERS" ] || printf '%s\n' "$$TICKERS" | xargs $(BIN)/forecast add || added=1; \
+	$(BIN)/forecast run && exit $$added
 
 serve: setup
 	@$(BIN)/forecast serve

@@ -1,13 +1,10 @@
 """Whole commands and their steps, with peak memory, beside peers in the same run.
 
-Run on an idle machine as `python -m benchmarks.speed DATA_FOLDER [PART...]`. The parts: startup,
-backfill, nights. `nights=3,50` picks the sizes. It works in scratch databases on the configured server.
+Run on an idle machine as `python -m benchmarks.speed DATA_FOLDER [PART...]`. The parts are backfill
+and nights; `nights=3,50` picks the sizes. It works in scratch databases on the configured server.
 """
 
-import statistics
-import subprocess
 import sys
-import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,7 +17,6 @@ from sqlalchemy import Engine, text
 from benchmarks.harness import (
     FIFTY,
     FITTED_THROUGH,
-    FORECAST,
     LAST_DAY,
     Timed,
     forecast,
@@ -47,29 +43,6 @@ def step_seconds(engine: Engine) -> dict[str, float]:
 def listed(steps: dict[str, float]) -> str:
     slowest_first = sorted(steps.items(), key=lambda step: -step[1])
     return ", ".join(f"{name} {seconds:.1f}" for name, seconds in slowest_first if seconds >= 0.05)
-
-
-def startup(data: Path) -> None:
-    def median(*command: object) -> float:
-        times = []
-        for _ in range(7):
-            began = time.perf_counter()
-            subprocess.run(list(map(str, command)), capture_output=True, check=False)
-            times.append(time.perf_counter() - began)
-        return statistics.median(times)
-
-    with scratch_database("speed"):
-        forecast("import", "prices", *sp500_files(data, FIFTY))
-        forecast("run", "--offline")
-        rows = []
-        for command, imports in (
-            ("--help", "typer, rich"),
-            ("show", "sqlalchemy, pandas"),
-            ("status", "sqlalchemy, pandas"),
-        ):
-            ours, peer = median(FORECAST, command), median(sys.executable, "-c", f"import {imports}")
-            rows.append([command, f"{ours:.3f}", f"import {imports}", f"{peer:.3f}", f"{ours / peer:.2f}"])
-    print_table("Start-up, 50 tickers", ["Command", "Seconds", "Peer", "Its seconds", "Ratio"], rows)
 
 
 def backfill(data: Path) -> None:
@@ -175,6 +148,6 @@ def add_next_day(engine: Engine) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (startup, backfill, nights)}
+    parts = {part.__name__: part for part in (backfill, nights)}
     for name, *options in (word.split("=") for word in sys.argv[2:] or parts):
         parts[name](Path(sys.argv[1]), *options)

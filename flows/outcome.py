@@ -8,7 +8,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed, Failed, State
 
 from forecasting.errors import Problem
-from forecasting.pipeline.publishing import Published
+from forecasting.pipeline.output import Published
 from forecasting.pipeline.run import Run
 from forecasting.store.runs import problems_of
 

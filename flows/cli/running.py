@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,6 +13,7 @@ import typer
 from flows import clock
 from flows.cli.common import SetOption, out, parse_overrides, show_problems, track, use_demo_database
 from flows.cli.tables import print_closing_table, print_record
+from forecasting.errors import ForecastError
 
 if TYPE_CHECKING:
     from prefect import Flow
@@ -42,7 +43,14 @@ def run(
 
     overrides = parse_overrides(set_)
     settings = settings_from(overrides, models=models)
-    with _session(settings) as engine:
+    with ExitStack() as stack:
+        try:
+            engine = stack.enter_context(_session(settings))
+        except ForecastError as error:  # the flow, which alerts otherwise, will not start
+            from forecasting.pipeline.alerts import alert_failure
+
+            alert_failure(settings, error)
+            raise
         from flows.nightly import nightly_forecast
         from forecasting.pipeline.selection import check_call
 
@@ -74,7 +82,7 @@ def backfill(
         str, typer.Option(help="A name that keeps this backfill apart from others.")
     ] = "default",
     replace: Annotated[
-        bool, typer.Option("--replace", help="Delete what the label holds, and start anew.")
+        bool, typer.Option("--replace", help="Delete these models' rows under the label, and start anew.")
     ] = False,
     set_: SetOption = None,
 ) -> None:

@@ -8,26 +8,27 @@ from functools import partial
 import numpy as np
 
 from forecasting.calendars import get_calendar
-from forecasting.errors import Problem, describe
+from forecasting.errors import Problem
 from forecasting.models.registry import get_model
 from forecasting.pipeline.backfill_call import Backfill, check_backfill, first_days
 from forecasting.pipeline.decisions import trading_days
 from forecasting.pipeline.fetching import carry_on, fetch_all, refreshed
 from forecasting.pipeline.loading import Loader
 from forecasting.pipeline.news import encode_headlines
-from forecasting.pipeline.publishing import Published, Term, publish_backfill, publish_in_batches
+from forecasting.pipeline.output import Published
+from forecasting.pipeline.publishing import Term, publish_backfill, publish_in_batches
 from forecasting.pipeline.run import Run
-from forecasting.pipeline.scoring import forget_backfill, score_due
+from forecasting.pipeline.scoring import score_due
 from forecasting.pipeline.selection import FEWEST_BARS, check_call, to_fetch
 from forecasting.pipeline.steps import Steps
-from forecasting.pipeline.training import Training
+from forecasting.pipeline.training import Training, for_each_model
 from forecasting.store import locks, predictions, versions
 from forecasting.store.tickers import Ticker
 
 
 def run_backfill(run: Run, call: Backfill, steps: Steps | None = None) -> Published:
     steps, settings = steps or Steps(), run.settings
-    with locks.exclusive(run.engine, locks.Lock.BACKFILL, call.label):
+    with locks.exclusive(run.engine, locks.Lock.BACKFILL, timedelta(seconds=10), call.label):
         check_backfill(settings, run.engine, call, run.now)
         watchlist, chosen = check_call(settings, run.engine, call.symbols)
         if not call.offline:
@@ -38,9 +39,8 @@ def run_backfill(run: Run, call: Backfill, steps: Steps | None = None) -> Publis
         ready = _ready(run, chosen, call)
         if call.replace:
             with run.engine.begin() as connection:
-                forget_backfill(connection, call.label)
-                predictions.delete_backfill(connection, call.label)
-                versions.delete_backfill(connection, call.label)
+                predictions.delete_backfill(connection, call.label, settings.models)
+                versions.delete_backfill(connection, call.label, settings.models)
         # The first night depends on the whole watchlist, so that --symbols changes no forecast.
         start = max(call.start, min(first_days(run.engine, watchlist, call).values()))
         end = min(call.end, run.now.date() + timedelta(1))
@@ -52,18 +52,13 @@ def run_backfill(run: Run, call: Backfill, steps: Steps | None = None) -> Publis
 
 
 def _replay(run: Run, steps: Steps, loader: Loader, call: Backfill, ready: Sequence[Ticker]) -> Published:
-    names, terms = run.settings.models, list[Term]()
-    results = steps.anywhere("train", [partial(_terms_in_service, loader, call, name) for name in names])
-    for name, result in zip(names, results, strict=True):
-        if isinstance(result, Exception):
-            run.report([Problem(None, "train", "error", f"{name} made no forecasts: {describe(result)}")])
-        else:
-            terms += result
+    by_model = for_each_model(run, steps, partial(_terms_in_service, loader, call))
+    terms = [term for own in by_model for term in own]
     if not terms:
         return Published()
     published = publish_in_batches(run, steps, ready, partial(publish_backfill, loader, call.label, terms))
     with run.engine.begin() as connection:
-        for name in names:
+        for name in run.settings.models:
             versions.prune(connection, name, call.label, run.settings.keep_weights)
     return published
 

@@ -26,7 +26,7 @@ class Backfill:
     offline: bool = False
     symbols: Sequence[str] | None = None
     replace: bool = False
-    """Delete what the label holds, where the default is to carry on from it."""
+    """Delete what the label holds of these models, where the default is to carry on from it."""
 
 
 def check_backfill(settings: Settings, engine: Engine, call: Backfill, now: datetime) -> None:
@@ -37,6 +37,10 @@ def check_backfill(settings: Settings, engine: Engine, call: Backfill, now: date
         raise UsageError(f"--from {call.start} lies in the future")
     if not (call.label.strip() and call.label.isprintable() and len(call.label) <= _LONGEST_LABEL):
         raise UsageError(f"A label is one line of 1 to {_LONGEST_LABEL} characters")
+    if call.replace and call.symbols:
+        raise UsageError(
+            "--replace redoes the models for all tickers, since they are trained together: drop --symbols"
+        )
     _, chosen = check_call(settings, engine, call.symbols)
     if not any(
         len(get_calendar(name).between(call.start, call.end)) for name in {t.calendar for t in chosen}
@@ -44,8 +48,7 @@ def check_backfill(settings: Settings, engine: Engine, call: Backfill, now: date
         raise UsageError(f"There is no trading day from {call.start} to {call.end}")
     if call.offline:
         first_days(engine, chosen, call)
-    if not call.replace:
-        _refuse_to_mix(settings, engine, call.label)
+    _refuse_to_mix(settings, engine, call)
 
 
 def first_days(engine: Engine, tickers: Sequence[Ticker], call: Backfill) -> dict[str, date]:
@@ -67,18 +70,19 @@ def first_days(engine: Engine, tickers: Sequence[Ticker], call: Backfill) -> dic
     )
 
 
-def _refuse_to_mix(settings: Settings, engine: Engine, label: str) -> None:
+def _refuse_to_mix(settings: Settings, engine: Engine, call: Backfill) -> None:
     cadence = settings.model_dump(mode="json", include={"retrain_every", "nightly_updates"})
     changed = set()
     with engine.connect() as connection:
-        for name in settings.models:
-            if earlier := versions.in_service(connection, name, label):
+        replaced = settings.models if call.replace else ()
+        for name in set(versions.backfilled_models(connection, call.label)).difference(replaced):
+            if earlier := versions.in_service(connection, name, call.label):
                 then = runs.settings_of(connection, earlier.run_id)
                 recipe = {key: value for key, value in earlier.settings.items() if key != "encoder"}
                 changed.update(differences(recipe, recipe_of(get_model(name, settings), settings)))
                 changed.update(key for key, value in cadence.items() if then[key] != value)
     if changed:
         raise UsageError(
-            f"The backfill '{label}' was made with other settings ({', '.join(sorted(changed))}): "
-            "name a new one with --label, or redo it with --replace"
+            f"The backfill '{call.label}' was made with other settings ({', '.join(sorted(changed))}): "
+            "name a new one with --label, or redo all its models with --replace"
         )

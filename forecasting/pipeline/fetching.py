@@ -1,7 +1,7 @@
 """All of a run's fetching. It stays in one process, and takes turns with other runs."""
 
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 
 from forecasting.errors import Problem, Severity, describe
@@ -16,7 +16,8 @@ from forecasting.store.tickers import Ticker, watchlist
 
 
 def fetch_all(run: Run, steps: Steps, tickers: Sequence[Ticker], since: date | None = None) -> None:
-    with locks.exclusive(run.engine, locks.Lock.FETCH):
+    # Rate limits are shared, but a night must not turn late behind a long backfill: it then goes ahead.
+    with locks.turn(run.engine, locks.Lock.FETCH, timedelta(minutes=10)):
         carry_on(run, steps, "prices", partial(fetch_prices, run, tickers, since), "error")
         tickers = refreshed(run, tickers)
         carry_on(run, steps, "earnings", partial(fetch_earnings, run, tickers))

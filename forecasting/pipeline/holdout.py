@@ -9,6 +9,7 @@ from forecasting import quantiles
 from forecasting.features.build import TickerFeatures
 from forecasting.inputs.history import Floats
 from forecasting.models.distribution import prob_up
+from forecasting.models.interface import Model
 from forecasting.pipeline.rows import is_sane
 
 
@@ -18,19 +19,22 @@ def outcomes(tickers: Sequence[TickerFeatures], days: int, horizons: Sequence[in
 
 
 def holdout_rows(
-    model: str, tickers: Sequence[TickerFeatures], forecasts: Floats, horizons: Sequence[int]
+    model: Model, tickers: Sequence[TickerFeatures], forecasts: Floats, horizons: Sequence[int]
 ) -> pd.DataFrame:
     """Forecasts [tickers, days, horizons, levels] from the last days, beside their outcomes."""
     days = forecasts.shape[1]
     actual = outcomes(tickers, days, horizons)
     ticker, day, horizon = scored = np.nonzero(np.isfinite(actual) & is_sane(forecasts)[..., None])
+    blocks = [[each.blocks[name] for name in model.inputs] for each in tickers]
+    hindsight = np.array([[b.known[-days:] & b.hindsight[-days:] for b in own] for own in blocks]).any(axis=1)
     return pd.DataFrame(
         {
             "symbol": pd.Index([each.symbol for each in tickers])[ticker],
-            "model": model,
+            "model": model.name,
             "horizon": np.asarray(horizons)[horizon],
             "as_of": np.array([each.dates[-days:] for each in tickers], "datetime64[s]")[ticker, day],
             "last_close": np.array([each.history.close[-days:] for each in tickers])[ticker, day],
+            "hindsight": hindsight[ticker, day],
             "actual_return": actual[scored],
             **dict(zip(quantiles.COLUMNS, forecasts[scored].T, strict=True)),
             "prob_up": prob_up(forecasts[scored]),

@@ -8,13 +8,14 @@ from forecasting.models.registry import get_model
 from forecasting.pipeline.fetching import carry_on, fetch_all, refreshed
 from forecasting.pipeline.loading import Loader
 from forecasting.pipeline.news import encode_headlines
-from forecasting.pipeline.publishing import Published, publish_in_batches, publish_night
+from forecasting.pipeline.output import Published
+from forecasting.pipeline.publishing import publish_in_batches, publish_night
 from forecasting.pipeline.report import write_nightly_report
 from forecasting.pipeline.run import Run
 from forecasting.pipeline.scoring import score_due
 from forecasting.pipeline.selection import check_call, forecastable, to_fetch
 from forecasting.pipeline.steps import Steps
-from forecasting.pipeline.training import Training
+from forecasting.pipeline.training import Training, for_each_model
 from forecasting.store import locks, versions
 from forecasting.store.tickers import Ticker
 from forecasting.store.versions import Version
@@ -30,9 +31,12 @@ def run_night(
             fetch_all(run, steps, to_fetch(watchlist, chosen, run.settings.pool_size))
             watchlist, chosen = refreshed(run, watchlist), refreshed(run, chosen)
         carry_on(run, steps, "encode", partial(encode_headlines, run))
-        published = _forecast(run, steps, watchlist, forecastable(run, chosen, offline))
+        try:
+            published, reason = _forecast(run, steps, watchlist, forecastable(run, chosen, offline)), ""
+        except Exception as error:  # the page still has to say so
+            published, reason = Published(), f": {describe(error)}"
         if published == Published():
-            run.report([Problem(None, "predict", "error", "No ticker could be forecast")])
+            run.report([Problem(None, "predict", "error", f"No ticker could be forecast{reason}")])
         carry_on(run, steps, "score", partial(score_due, run), "error")
         carry_on(run, steps, "report", partial(write_nightly_report, run))
     return published
@@ -41,14 +45,8 @@ def run_night(
 def _forecast(run: Run, steps: Steps, watchlist: Sequence[Ticker], ready: Sequence[Ticker]) -> Published:
     if not ready:
         return Published()
-    loader, names = Loader(run, watchlist), run.settings.models
-    results = steps.anywhere("train", [partial(_bring_up_to_date, loader, name) for name in names])
-    in_service = []
-    for name, result in zip(names, run.track(results, "Training", len(names)), strict=True):
-        if isinstance(result, Exception):
-            run.report([Problem(None, "train", "error", f"{name} made no forecasts: {describe(result)}")])
-        else:
-            in_service.append(result)
+    loader = Loader(run, watchlist)
+    in_service = for_each_model(run, steps, partial(_bring_up_to_date, loader), run.track)
     return publish_in_batches(run, steps, ready, partial(publish_night, loader, in_service))
 
 

@@ -1,7 +1,8 @@
 """Carrying out a night's decision on a model: train or update a candidate, try it, and store the result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from forecasting.pipeline.decisions import Decision, Situation, decide, trading_
 from forecasting.pipeline.rows import is_sane
 from forecasting.pipeline.run import Run
 from forecasting.pipeline.serving import Serving, fine_tune, save_own_weights
+from forecasting.pipeline.steps import Result, Steps
+from forecasting.progress import Track, unwatched
 from forecasting.scoring.losses import pinball
 from forecasting.scoring.trial import Verdict, judge
 from forecasting.store import versions
@@ -22,6 +25,20 @@ from forecasting.store.versions import Version
 from forecasting.version import code_version
 
 TRIAL_TICKERS = 64
+
+
+def for_each_model(
+    run: Run, steps: Steps, work: Callable[[str], Result], track: Track = unwatched
+) -> list[Result]:
+    """A model that fails is reported, and costs the others nothing."""
+    names, done = run.settings.models, []
+    results = steps.anywhere("train", [partial(work, name) for name in names])
+    for name, result in zip(names, track(results, "Training", len(names)), strict=True):
+        if isinstance(result, Exception):
+            run.report([Problem(None, "train", "error", f"{name} made no forecasts: {describe(result)}")])
+        else:
+            done.append(result)
+    return done
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 WORSE_THAN_CURRENT = 0.005
 WORSE_THAN_BASELINE = 0.25
 """Margins by which the loss must be higher, beyond doubt, for a candidate to be refused."""
+_DOUBT_OF_FEW = 0.25  # in place of two standard errors, where outcomes are too few to give one
 
 Losses = NDArray[np.float64]
 """Pinball losses, [tickers, days, horizons]; NaN where there is no outcome."""
@@ -52,4 +53,6 @@ def judge(candidate: Losses, baseline: Losses, current: Losses | None, horizons:
 def _clearly_above(daily: NDArray[np.float64], horizon: int, margin: float) -> bool:
     """By two standard errors. Tickers were averaged first, and overlapping days count as one."""
     independent = len(daily) / horizon
-    return independent >= 4 and daily.mean() - 2 * daily.std(ddof=1) / np.sqrt(independent) > margin
+    if independent < 4:
+        return len(daily) > 0 and daily.mean() - _DOUBT_OF_FEW > margin
+    return daily.mean() - 2 * daily.std(ddof=1) / np.sqrt(independent) > margin

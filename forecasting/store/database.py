@@ -1,6 +1,8 @@
 """Reaching the database."""
 
-from sqlalchemy import URL, Engine, NullPool, create_engine, make_url, text
+from typing import Any
+
+from sqlalchemy import URL, Engine, NullPool, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from forecasting.errors import ForecastError, UsageError
@@ -48,6 +50,7 @@ def connect(settings: Settings, url: URL | None = None) -> Engine:
     url = url or database_url(settings)
     limits = {"connect_timeout": str(settings.database_timeout), **_KEEPALIVES}
     engine = create_engine(url.set(query={**limits, **url.query}), pool_pre_ping=True, client_encoding="utf8")
+    event.listen(engine, "connect", _limit_waiting)
     try:
         engine.connect().close()
     except DBAPIError as error:
@@ -55,6 +58,12 @@ def connect(settings: Settings, url: URL | None = None) -> Engine:
         reason = reason.removeprefix("FATAL:").strip()
         raise ForecastError(f"Cannot reach the database at {plain_url(url)}: {reason}") from None
     return engine
+
+
+def _limit_waiting(connection: Any, _: object) -> None:
+    """So that a forgotten open transaction of somebody else's fails a step, and does not hang the job."""
+    with connection, connection.cursor() as cursor:
+        cursor.execute("SET lock_timeout = '15min'; SET statement_timeout = '2h'")
 
 
 def open_database(settings: Settings) -> Engine:

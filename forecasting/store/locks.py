@@ -1,11 +1,15 @@
 """Advisory locks. Postgres frees them when their holder dies, so none is ever left behind."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from enum import IntEnum
 
+from psycopg2.errors import LockNotAvailable
 from sqlalchemy import Connection, Engine, NullPool, create_engine, func, select
+from sqlalchemy.exc import OperationalError
+
+from forecasting.errors import ForecastError
 
 
 class Lock(IntEnum):
@@ -25,12 +29,29 @@ def holder(engine: Engine) -> Iterator[Connection]:
 
 
 @contextmanager
-def exclusive(engine: Engine, lock: Lock, name: str = "") -> Iterator[None]:
-    """Wait until nobody else holds the lock, and hold it."""
+def turn(engine: Engine, lock: Lock, patience: timedelta, name: str = "") -> Iterator[bool]:
+    """Wait that long at most for the lock, and hold it. Gives whether it was had."""
     with holder(engine) as connection:
-        # Waiting inside Postgres would be deaf to Ctrl-C, and would run into a server's statement_timeout.
-        while not connection.scalar(select(func.pg_try_advisory_lock(int(lock), func.hashtext(name)))):
-            time.sleep(0.25)
+        connection.execute(select(func.set_config("lock_timeout", f"{patience.total_seconds()}s", False)))
+        try:
+            connection.execute(select(func.pg_advisory_lock(int(lock), func.hashtext(name))))
+            had = True
+        except OperationalError as error:
+            if not isinstance(error.orig, LockNotAvailable):
+                raise
+            had = False
+        yield had
+
+
+@contextmanager
+def exclusive(
+    engine: Engine, lock: Lock, patience: timedelta = timedelta(hours=6), name: str = ""
+) -> Iterator[None]:
+    with turn(engine, lock, patience, name) as had:
+        if not had:
+            raise ForecastError(
+                f"Another {lock.name.lower()} is still running: see `forecast status`, or the table runs"
+            )
         yield
 
 

@@ -1,11 +1,12 @@
-"""Writing forecasts. A forecast that is already stored is never replaced."""
+"""Writing forecasts, and finding those already written."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, select, tuple_
 
 from forecasting.calendars import Days
 from forecasting.store import bulk
@@ -15,28 +16,41 @@ from forecasting.store.tables.prices import prices
 
 
 def write(connection: Connection, rows: pd.DataFrame) -> int:
+    """Adds those that are not stored yet, and counts them."""
     return bulk.insert_missing(connection, predictions, rows)
 
 
-def days_done(
-    connection: Connection, symbols: Sequence[str], horizons: Sequence[int], backfill: str | None, since: date
+def backfilled_days(
+    connection: Connection, symbols: Sequence[str], horizons: Sequence[int], label: str, since: date
 ) -> dict[tuple[str, str], Days]:
     """For each symbol and model, the days from `since` on that have a forecast at every horizon."""
     table = predictions.c
-    line = (
-        table.kind != "backfill"
-        if backfill is None
-        else (table.kind == "backfill") & (table.label == backfill)
-    )
     query = (
         select(table.symbol, table.model, table.as_of)
-        .where(line, table.symbol.in_(symbols), table.horizon.in_(horizons), table.as_of >= since)
+        .where(_under(label), table.symbol.in_(symbols), table.horizon.in_(horizons), table.as_of >= since)
         .group_by(table.symbol, table.model, table.as_of)
         .having(func.count() == len(horizons))
     )
     rows = bulk.read_rows(connection, query)
     days = rows["as_of"].to_numpy("datetime64[D]")
     return {key: days[np.asarray(at)] for key, at in rows.groupby(["symbol", "model"]).indices.items()}  # type: ignore[misc]
+
+
+def of_nights(connection: Connection, nights: Mapping[str, date]) -> Sequence[Row[Any]]:
+    """What is stored from each symbol's day, live or late: a row per model, with its `horizons`."""
+    table = predictions.c
+    alike = table["symbol", "model", "kind", "last_close", "inputs"]
+    query = select(*alike, func.array_agg(table.horizon).label("horizons")).group_by(*alike)
+    wanted = tuple_(table.symbol, table.as_of).in_(list(nights.items()))
+    return connection.execute(query.where(table.kind != "backfill", wanted)).all()
+
+
+def delete_late(connection: Connection, keys: Sequence[tuple[str, str, date]]) -> None:
+    """By symbol, model and as_of."""
+    if keys:
+        table = predictions.c
+        chosen = tuple_(table.symbol, table.model, table.as_of).in_(keys)
+        connection.execute(delete(predictions).where(table.kind == "late", chosen))
 
 
 def first_possible_days(connection: Connection, symbols: Sequence[str], bars: int) -> dict[str, date]:
@@ -48,7 +62,9 @@ def first_possible_days(connection: Connection, symbols: Sequence[str], bars: in
     }
 
 
-def delete_backfill(connection: Connection, label: str) -> None:
-    connection.execute(
-        delete(predictions).where(predictions.c.kind == "backfill", predictions.c.label == label)
-    )
+def delete_backfill(connection: Connection, label: str, models: Sequence[str]) -> None:
+    connection.execute(delete(predictions).where(_under(label), predictions.c.model.in_(models)))
+
+
+def _under(label: str) -> ColumnElement[bool]:
+    return (predictions.c.kind == "backfill") & (predictions.c.label == label)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from forecasting.errors import UsageError
-from forecasting.sources.markets import clean_symbol
+from forecasting.sources.markets import clean_symbol, kind_of
 from forecasting.store.tables.core import tickers
 
 
@@ -26,6 +26,10 @@ class Ticker:
     trends_region: str = ""
     trends_category: int = 0
     news_symbol: str | None = None
+
+    @property
+    def kind(self) -> str:
+        return kind_of(self.symbol, self.instrument_type)
 
 
 def watchlist(connection: Connection, *, with_removed: bool = False) -> list[Ticker]:

@@ -101,8 +101,13 @@ def prune(connection: Connection, model: str, backfill: str | None, keep: int) -
         connection.execute(update(model_versions).where(table.id.in_(old_ids)).values(weights=None))
 
 
-def delete_backfill(connection: Connection, label: str) -> None:
-    made = model_versions.c.backfill == label
+def backfilled_models(connection: Connection, label: str) -> Sequence[str]:
+    query = select(model_versions.c.model).where(model_versions.c.backfill == label)
+    return connection.scalars(query.distinct()).all()
+
+
+def delete_backfill(connection: Connection, label: str, models: Sequence[str]) -> None:
+    made = (model_versions.c.backfill == label) & model_versions.c.model.in_(models)
     ids = select(model_versions.c.id).where(made)
     connection.execute(delete(ticker_weights).where(ticker_weights.c.model_version_id.in_(ids)))
     connection.execute(delete(model_versions).where(made))

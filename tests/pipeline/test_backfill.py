@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from forecasting.errors import UsageError
-from forecasting.pipeline import publishing
+from forecasting.pipeline import output
 from forecasting.pipeline.earnings import save_earnings
 from forecasting.pipeline.prices import save_bars
 from forecasting.pipeline.run import start_run
@@ -105,7 +105,7 @@ def test_a_backfill_agrees_with_the_nights_and_leaves_them_alone(engine):
 def test_an_interrupted_backfill_resumes(engine, monkeypatch):
     watch(engine, "ZORB", "QUIL")
     call = {"start": "2025-02-03", "end": "2025-02-14", "retrain_every": 5, "batch_tickers": 1}
-    write, written = publishing.predictions.write, []
+    write, written = output.predictions.write, []
 
     def stop_at_second_batch(connection, batch):
         if written:
@@ -114,10 +114,10 @@ def test_an_interrupted_backfill_resumes(engine, monkeypatch):
         return written[0]
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(publishing.predictions, "write", stop_at_second_batch)
+        patch.setattr(output.predictions, "write", stop_at_second_batch)
         backfill(engine, **call)
     made = rows(engine, "SELECT id FROM model_versions ORDER BY id")
-    assert backfill(engine, **call) == publishing.Published(written=60, already_there=60)
+    assert backfill(engine, **call) == output.Published(written=60, already_there=60)
     assert rows(engine, "SELECT id FROM model_versions ORDER BY id") == made
     backfill(engine, **call, label="whole")
     assert_frame_equal(returns(engine, "label = 'default'"), returns(engine, "label = 'whole'"), rtol=1e-7)
@@ -144,3 +144,15 @@ def test_a_ticker_joins_once_it_has_enough_history(engine):
     firsts = "SELECT symbol, min(as_of) FROM predictions GROUP BY 1 ORDER BY 1"
     assert rows(engine, firsts) == [("BABY", date(2025, 3, 3)), ("ZORB", date(2025, 2, 24))]
     assert errors(engine) == []
+
+
+def test_replacing_one_model_keeps_the_others(engine):
+    watch(engine, "ZORB")
+    backfill(engine, "2025-02-03", "2025-02-07", models="naive,ewma")
+    with pytest.raises(UsageError, match="drop --symbols"):
+        backfill(engine, "2025-02-03", "2025-02-04", symbols=["ZORB"], replace=True)
+    backfill(engine, "2025-02-03", "2025-02-04", models="ewma", replace=True)
+    assert rows(engine, "SELECT model, n FROM metrics WHERE horizon = 1 ORDER BY 1") == [
+        ("ewma", 2),
+        ("naive", 5),
+    ]

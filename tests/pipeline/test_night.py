@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from sqlalchemy.exc import DBAPIError
@@ -10,6 +11,7 @@ from forecasting.errors import UsageError
 from forecasting.models.interface import Fit
 from forecasting.models.network_model import NetworkModel
 from forecasting.models.registry import get_model
+from forecasting.pipeline.earnings import save_earnings
 from tests.support.forecasts import ask
 from tests.support.nights import errors, night, returns, rows, watch
 
@@ -192,3 +194,38 @@ def test_an_absurd_forecast_is_withheld_and_the_baseline_stands_in(engine, setti
         ("ZORB", "lstm_price", False),
     ]
     assert rows(engine, "SELECT model FROM metrics WHERE symbol = 'QUIL' AND horizon = 1") == [("naive",)]
+
+
+def change_last_close(engine, assignments):
+    with engine.begin() as connection:
+        connection.exec_driver_sql(f"UPDATE prices SET {assignments} WHERE date = '2025-03-05'")
+
+
+def test_a_doubtful_last_close_is_no_basis_for_a_forecast(engine):
+    watch(engine, "ZORB")
+    change_last_close(engine, "close = close / 10, adj_close = adj_close / 10, suspect = true")
+    night(engine, **BASELINES)
+    assert rows(engine, "SELECT DISTINCT as_of, kind FROM predictions") == [(date(2025, 3, 4), "late")]
+    assert "latest close is suspect" in rows(engine, "SELECT message FROM problems")[0][0]
+
+
+@pytest.mark.parametrize(("moment", "redone"), [("2025-03-06 02:30", False), ("2025-03-06 16:00", True)])
+def test_a_corrected_close_redoes_a_late_forecast_and_never_a_live_one(engine, moment, redone):
+    watch(engine, "ZORB")
+    night(engine, moment, **BASELINES)
+    change_last_close(engine, "close = close * 1.02, adj_close = adj_close * 1.02")
+    night(engine, moment, **BASELINES)
+    current = "SELECT last_close = close FROM predictions AS p JOIN prices ON date = as_of"
+    assert rows(engine, current) == [(redone,)] * 6
+    assert len(rows(engine, "SELECT 1 FROM problems")) == (not redone)
+
+
+def test_a_new_input_redoes_a_late_forecast_and_marks_the_holdout_as_hindsight(engine, run_at):
+    watch(engine, "ZORB")
+    night(engine, "2025-03-06 16:00", models="lstm_full")
+    dates = pd.DataFrame({"date": pd.date_range("2023-08-16", periods=8, freq="91D")})
+    with run_at("2025-03-06 16:30") as run, engine.begin() as connection:
+        save_earnings(run, connection, dates.assign(symbol="ZORB", timing="before_open"), "file")
+    night(engine, "2025-03-06 17:00", models="lstm_full")
+    assert rows(engine, "SELECT inputs FROM predictions") == [(["price", "earnings"],)] * 3
+    assert rows(engine, "SELECT DISTINCT hindsight_share FROM metrics") == [(1,)]
