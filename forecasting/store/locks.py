@@ -49,9 +49,7 @@ def exclusive(
 ) -> Iterator[None]:
     with turn(engine, lock, patience, name) as had:
         if not had:
-            raise ForecastError(
-                f"Another {lock.name.lower()} is still running: see `forecast status`, or the table runs"
-            )
+            raise ForecastError(f"Another {lock.name.lower()} is still running: see the table runs")
         yield
 
 
