@@ -119,6 +119,15 @@ def every_gap_is_explained(morning: Morning) -> Iterator[str]:
         yield f"{symbol} lacks a forecast, and no problem says why"
 
 
+def no_fault_shows_as_a_bug(morning: Morning) -> Iterator[str]:
+    """Such an error is the job's own mistake, or that of a fault injected wrongly."""
+    for problem in morning.ask("""
+        SELECT step, message FROM problems
+        WHERE run_id > :earlier AND message ~ '(Type|Key|Attribute|Index|Name|Assertion|Token)Error'
+          AND message NOT LIKE '%reply could not be read%'"""):
+        yield str(problem)
+
+
 def runs_end(morning: Morning) -> Iterator[str]:
     ran = morning.after.last_run > morning.before.last_run
     for (run,) in morning.ask("SELECT id FROM runs WHERE status = 'running'"):
@@ -216,6 +225,7 @@ INVARIANTS: tuple[Callable[[Morning], Iterator[str]], ...] = (
     live_means_in_time,
     numbers_are_sane,
     every_gap_is_explained,
+    no_fault_shows_as_a_bug,
     runs_end,
     a_healthy_night_catches_up,
     prices_equal_a_fault_free_runs,

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import sys
+import tempfile
 import threading
 import time
 import traceback
@@ -49,9 +50,12 @@ def serve(pipe: Connection) -> None:
     chatter = logging.StreamHandler(sys.stderr)
     logging.getLogger("urllib3").addHandler(chatter)  # it logs each URL, so a token would show
     logging.getLogger("urllib3").setLevel(logging.DEBUG)
+    job = pipe.recv()
+    tempfile.tempdir = str(job.log.parent)  # a killed worker cannot tidy up
     with stand_ins() as services, suppress(EOFError):
         while True:
-            pipe.send(_Attempt(pipe.recv(), services, pipe).run())
+            pipe.send(_Attempt(job, services, pipe).run())
+            job = pipe.recv()
 
 
 class _Attempt:
@@ -124,14 +128,18 @@ class _Attempt:
             yield
 
     def _poisoned(self, fault: Fault):
-        owner, name = (networks.Engine, "training") if fault.variant == "network" else (network_model, "tune")
-        real = getattr(owner, name)
+        """The real code then works on NaN: the network starts from it, or a tuning ends in it."""
+        training, tune = networks.Engine.training, network_model.tune
 
-        def with_nan(first, numbers):
+        def spoil(numbers: np.ndarray) -> np.ndarray:
             self.struck.append(fault)
-            return real(first, numbers * np.float32("nan"))
+            return numbers * np.float32("nan")
 
-        return mock.patch.object(owner, name, with_nan)
+        if fault.variant == "network":
+            return mock.patch.object(
+                networks.Engine, "training", lambda it, start: training(it, spoil(start))
+            )
+        return mock.patch.object(network_model, "tune", lambda *arguments: spoil(tune(*arguments)))
 
     def _after_statement(self, connection, cursor, statement, *rest) -> None:
         if threading.current_thread() is self._restart:

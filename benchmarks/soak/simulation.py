@@ -75,7 +75,8 @@ class Simulation:
         return create_engine(self.server.set(database=database), poolclass=NullPool)
 
     def copy_database(self, name: str) -> None:
-        postgres.administer(self.server, f"CREATE DATABASE {name} TEMPLATE soak")
+        idle = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'soak'"
+        postgres.administer(self.server, idle, f"CREATE DATABASE {name} TEMPLATE soak")
 
     def job(self, night: Night, database: str = "soak") -> Job:
         url = plain_url(self.server.set(database=database, password=SECRETS["database"]), with_password=True)
