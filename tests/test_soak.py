@@ -1,0 +1,143 @@
+"""A short soak with every kind of fault, and proof that each of its checks can fail."""
+
+from dataclasses import replace
+
+import httpx
+import pytest
+
+from benchmarks.soak import invariants
+from benchmarks.soak.job import Blow
+from benchmarks.soak.plan import DELISTED, VARIANTS, Fault, healthy_night, random_plan
+from benchmarks.soak.services import SECRETS
+from benchmarks.soak.simulation import Simulation
+from tests.support.nights import rows, watch
+
+ALL_NIGHT = 1000
+SCRIPT = [
+    [
+        Fault("yahoo prices", "partial", "PEP"),
+        Fault("yahoo earnings", "html"),
+        Fault("google", "429", times=4),
+    ],
+    [Fault("two at once"), Fault("marketaux", "401"), Fault("yahoo news", "timeout")],
+    [Fault("ctrl-c", place=0.2), Fault("restated", "dividend", "TSLA")],
+    [Fault("skipped"), Fault("delisted", symbol=DELISTED)],
+    [Fault("yahoo prices", "partial_middle", "AAPL", ALL_NIGHT), Fault("killed", place=0.6)],  # it splits
+    [Fault("started late"), Fault("training yields NaN", "network"), Fault("restated", "bar", "PEP")],
+    [Fault("postgres", "restarted", place=0.3), Fault("damaged weights", "cut short")],
+    [Fault("market closed"), Fault("training yields NaN", "tuning")],
+    [Fault("postgres", "stopped", place=0.1), Fault("damaged weights", "one byte", "PEP", place=0.3)],
+    [],
+]
+THROUGH_PREFECT = (3, 9, 10)
+
+
+@pytest.fixture(scope="module")
+def soaked(prefect_server, tmp_path_factory):
+    with Simulation(tmp_path_factory.mktemp("soak"), None) as simulation:
+        for number, faults in enumerate(SCRIPT, 1):
+            night = replace(healthy_night(number), faults=tuple(faults))
+            simulation.live_through(replace(night, through_prefect=number in THROUGH_PREFECT))
+        yield simulation
+
+
+def test_no_kind_of_fault_breaks_an_invariant(soaked):
+    assert soaked.breaches == []
+    assert set(soaked.struck) == {*VARIANTS, "delisted", "market closed"}
+
+
+@pytest.mark.parametrize(
+    ("number", "ending", "line"),
+    [(3, "exit 130", "Fetching prices"), (9, "exit 1", "error: The database went away during run")],
+)
+def test_ctrl_c_and_a_lost_database_get_one_line(soaked, number, ending, line):
+    printed = soaked.job(healthy_night(number)).log.read_text()
+    assert [done.ending for done in soaked.endings[number]] == [ending]
+    assert line in printed
+    assert "Traceback" not in printed
+
+
+UNGUARDED = "SET LOCAL session_replication_role = replica"
+LAST_NIGHT = "run_id = (SELECT max(id) FROM runs)"
+FIRST_NIGHT = "run_id = 1 AND symbol = 'AAPL' AND horizon = 1"
+SABOTAGE = [
+    ("live_forecasts_stand", f"UPDATE predictions SET q99 = q99 + 1e-9 WHERE {FIRST_NIGHT}"),
+    ("live_forecasts_stand", f"DELETE FROM predictions WHERE {FIRST_NIGHT}"),
+    (
+        "live_forecasts_stand",
+        f"""DROP INDEX predictions_one_per_night;
+            CREATE TEMP TABLE twins AS SELECT * FROM predictions WHERE {LAST_NIGHT};
+            UPDATE twins SET kind = 'late'; INSERT INTO predictions SELECT * FROM twins""",
+    ),
+    ("live_means_in_time", f"UPDATE predictions SET as_of = '2020-01-02' WHERE {LAST_NIGHT}"),
+    ("numbers_are_sane", f"UPDATE predictions SET q99 = q99 * 100 WHERE {LAST_NIGHT}"),
+    *(
+        (
+            "numbers_are_sane",
+            f"""ALTER TABLE predictions DROP CONSTRAINT ordered_quantiles;
+                UPDATE predictions SET q10 = {wrong} WHERE {LAST_NIGHT}""",
+        )
+        for wrong in ("'NaN'", "q90")
+    ),
+    ("every_gap_is_explained", f"DELETE FROM problems WHERE {LAST_NIGHT}"),
+    ("no_fault_shows_as_a_bug", f"UPDATE problems SET message = 'KeyError: gain' WHERE {LAST_NIGHT}"),
+    ("runs_end", "UPDATE runs SET status = 'running' WHERE id = 1"),
+    ("runs_end", "DELETE FROM problems WHERE symbol IS NULL"),
+    ("a_healthy_night_catches_up", f"DELETE FROM predictions WHERE {LAST_NIGHT} AND model = 'lstm_full'"),
+    ("a_healthy_night_catches_up", "DELETE FROM trends WHERE date > '2020-02-10'"),
+    ("a_healthy_night_catches_up", "UPDATE score_sums SET n = n + 1"),
+    (
+        "prices_equal_a_fault_free_runs",
+        "UPDATE prices SET adj_close = adj_close * 1.0001 WHERE date < '2019-01-01'",
+    ),
+    ("prices_equal_a_fault_free_runs", "DELETE FROM prices WHERE date = '2019-06-03'"),
+    ("no_secret_shows", f"UPDATE problems SET message = 'at ?api_token={SECRETS['marketaux']}'"),
+    ("no_secret_shows", f"UPDATE runs SET settings = jsonb_build_array('{SECRETS['database']}')"),
+]
+
+
+@pytest.mark.parametrize(("check", "change"), SABOTAGE, ids=[check for check, _ in SABOTAGE])
+def test_each_invariant_can_fail(soaked, check, change):
+    with soaked.morning(UNGUARDED, change) as morning:
+        assert list(getattr(invariants, check)(morning))
+    assert {check.__name__ for check in invariants.INVARIANTS} == dict(SABOTAGE).keys()
+
+
+def test_a_secret_is_found_in_a_log_and_in_prefect(soaked, prefect_server, tmp_path):
+    (tmp_path / "night.log").write_text(f"GET /{SECRETS['heartbeat']}")
+    artifact = httpx.post(f"{prefect_server}/artifacts/", json={"data": SECRETS["alert"]}, timeout=60).json()
+    with soaked.morning() as morning:
+        found = list(invariants.no_secret_shows(replace(morning, files=[tmp_path / "night.log"])))
+    httpx.delete(f"{prefect_server}/artifacts/{artifact['id']}", timeout=60)
+    assert found == ["the heartbeat secret is in night.log", "the alert secret is in Prefect's artifacts"]
+
+
+def test_m5_what_was_written_survives_a_kill_at_ticker_60(soaked, engine, database_url):
+    night = healthy_night(1)
+    watch(
+        engine, *(f"T{number}" for number in range(100)), through=str(night.day), last="2020-02-03", days=260
+    )
+    job = replace(soaked.job(night, "m5"), offline=True)
+    job.environment.update(
+        FORECAST_DATABASE_URL=database_url, FORECAST_MODELS="lstm_full", FORECAST_BATCH_TICKERS="20"
+    )
+    fourth_batch = Blow(Fault("killed"), 4, "^INSERT INTO predictions")
+    assert soaked.victim.do(replace(job, blows=(fourth_batch,))).ending == "killed"
+    by_run = "SELECT run_id, count(*), count(DISTINCT symbol) FROM predictions GROUP BY 1 ORDER BY 1"
+    assert rows(engine, by_run) == [(1, 180, 60)]
+    assert soaked.veteran.do(job).ending == "finished"
+    assert rows(engine, by_run) == [(1, 180, 60), (2, 120, 40)]
+    assert rows(engine, "SELECT status FROM runs ORDER BY id") == [("interrupted",), ("succeeded",)]
+    assert rows(engine, "SELECT count(*) FROM model_versions") == [(1,)]
+
+
+def test_a_plan_is_seeded_and_a_year_has_every_kind_of_fault():
+    plan = random_plan(1, 250, through_prefect=20)
+    assert plan == random_plan(1, 250, through_prefect=20) != random_plan(2, 250, through_prefect=20)
+    assert sum(night.through_prefect for night in plan) == 20
+    assert not plan[-1].faults
+    assert {fault.kind for night in plan for fault in night.faults} == {
+        *VARIANTS,
+        "delisted",
+        "market closed",
+    }
