@@ -14,6 +14,7 @@ from forecasting.pipeline.alerts import alert_failure, send_alerts
 from forecasting.pipeline.night import run_night
 from forecasting.pipeline.run import start_run
 from forecasting.store.database import open_database
+from forecasting.store.runs import Scope
 
 
 @flow(name="nightly-forecast", persist_result=False)
@@ -28,8 +29,9 @@ def nightly_forecast(
     settings = settings_from(overrides, models=models)
     try:
         engine = open_database(settings)
+        scope: Scope = "partial" if symbols or models else "offline" if offline else "full"
         with (
-            start_run(settings, engine, "nightly-forecast", clock.now(), track) as run,
+            start_run(settings, engine, "nightly-forecast", clock.now(), track, scope=scope) as run,
             task_steps(settings) as steps,
         ):
             published = run_night(run, offline, names(symbols), steps)

@@ -35,7 +35,8 @@ def status() -> None:
             if night.finished_at
             else ""
         )
-        out.print(f"Last night: run {night.run_id}, {_local(night.started_at)}, {night.status}{took}")
+        scope = "" if night.scope == "full" else f" ({night.scope})"
+        out.print(f"Last night: run {night.run_id}{scope}, {_local(night.started_at)}, {night.status}{took}")
         show_problems([problem for problem in health.problems if problem.severity != "info"], night.run_id)
     else:
         out.print("No night has run yet: " + ("forecast run" if health.watched else "forecast add AAPL"))

@@ -13,7 +13,7 @@ from forecasting.pipeline.health import band_lines, check_health, shortened, tic
 from forecasting.pipeline.run import Run
 from forecasting.settings import Settings
 from forecasting.sources import notifications
-from forecasting.store.health import ALERT_STEP, was_alerted
+from forecasting.store.health import ALERT_STEP, latest_nights, was_alerted
 from forecasting.store.runs import problems_of
 
 _ONE_NIGHT = timedelta(hours=20)
@@ -44,7 +44,13 @@ def alert_failure(settings: Settings, error: BaseException) -> None:
 
 
 def _heartbeat(run: Run, errors: list[Problem]) -> None:
-    if run.settings.heartbeat_url and not errors:
+    """A lesser run made by hand does not tell the monitor that the usual one happened."""
+    if not run.settings.heartbeat_url or errors:
+        return
+    with run.engine.connect() as connection:
+        nights = latest_nights(connection)
+    this = next((night for night in nights if night.run_id == run.id), None)
+    if this and not any(night.outranks(this) for night in nights):
         notifications.ping(run.settings.heartbeat_url)
 
 

@@ -18,7 +18,7 @@ _FIRST_FORECAST_WITHIN = timedelta(days=1)
 @dataclass(frozen=True)
 class Health:
     last_night: Night | None
-    """The latest nightly run that has ended."""
+    """The latest nightly run that has ended, or an earlier failure that it did too little to mend."""
     running: Night | None
     problems: list[Problem]
     """Those of `last_night`."""
@@ -40,15 +40,16 @@ class Health:
 
 
 def check_health(connection: Connection, settings: Settings, now: datetime) -> Health:
-    nights = health.latest_nights(connection, 10)
-    last_night = next((night for night in nights if night.status != "running"), None)
+    nights = health.latest_nights(connection)
+    ended = [night for night in nights if night.status != "running"]
+    last_night = _night_that_counts(ended)
     tickers = health.standings(connection)
 
     def is_overdue(ticker: Standing) -> bool:
         if ticker.stale_at:
             return now > ticker.stale_at + timedelta(hours=settings.overdue_hours)
-        was_met = last_night is not None and last_night.started_at >= ticker.added_at  # and found too young
-        return not was_met and now > ticker.added_at + _FIRST_FORECAST_WITHIN
+        was_met = any(night.scope != "partial" and night.started_at >= ticker.added_at for night in ended)
+        return not was_met and now > ticker.added_at + _FIRST_FORECAST_WITHIN  # if met, it was too young
 
     return Health(
         last_night=last_night,
@@ -60,6 +61,13 @@ def check_health(connection: Connection, settings: Settings, now: datetime) -> H
         unforecast=[ticker for ticker in tickers if ticker.as_of is None],
         dishonest=health.dishonest_bands(connection, now.date()),
     )
+
+
+def _night_that_counts(ended: Sequence[Night]) -> Night | None:
+    for position, night in enumerate(ended):
+        if night.status != "succeeded" and all(night.outranks(later) for later in ended[:position]):
+            return night
+    return ended[0] if ended else None
 
 
 def ticker_lines(title: str, tickers: Sequence[Standing]) -> list[str]:

@@ -66,12 +66,13 @@ def start_run(
     now: datetime,
     track: Track = unwatched,
     label: str = "default",
+    scope: runs.Scope = "full",
 ) -> Iterator[Run]:
     """Record a run in `runs`, and how it ended: failed if it raised or reported an error."""
     with locks.holder(engine) as holder:
         with engine.begin() as connection:
             runs.close_abandoned(connection, now)
-            run_id = runs.begin(connection, flow, label, now, settings.on_record(), code_version())
+            run_id = runs.begin(connection, flow, label, now, settings.on_record(), code_version(), scope)
             locks.mark_alive(holder, run_id)
         run = Run(run_id, settings, engine, now, track)
         try:

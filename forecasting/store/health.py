@@ -2,17 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
+from typing import get_args
 
 from sqlalchemy import Connection, text
 
 from forecasting.store.locks import Lock
+from forecasting.store.runs import Scope
 from forecasting.store.tables.scoring import POOLED
 
 NIGHTLY_FLOW = "nightly-forecast"
 ALERT_STEP = "alert"
 RECENT_MONTHS = 6
 
+_HABIT = timedelta(days=7)
 _FALSE_ALARM_RATE = 0.01
 _TOLERATED_MISS = 0.1
 _FEWEST_PERIODS = 20
@@ -30,6 +33,12 @@ class Night:
     status: str
     started_at: datetime
     finished_at: datetime | None
+    scope: Scope
+
+    def outranks(self, later: "Night") -> bool:
+        """It did more than the later run, and so recently that it is what this installation usually does."""
+        did_more = get_args(Scope).index(self.scope) > get_args(Scope).index(later.scope)
+        return did_more and later.started_at - self.started_at < _HABIT
 
 
 @dataclass(frozen=True)
@@ -52,13 +61,18 @@ class Band:
     coverage: float
 
 
-def latest_nights(connection: Connection, count: int) -> list[Night]:
-    """Newest first. One whose process is gone shows as interrupted, though its row may not say so yet."""
+def latest_nights(connection: Connection) -> list[Night]:
+    """The latest few of each scope, newest first. One whose process is gone shows as interrupted."""
     query = f"""
         SELECT id, CASE WHEN status = 'running' AND NOT {_IS_ALIVE} THEN 'interrupted' ELSE status END,
-               started_at, finished_at
-        FROM runs WHERE flow = :flow ORDER BY started_at DESC, id DESC LIMIT :count"""
-    return [Night(*row) for row in connection.execute(text(query), {"flow": NIGHTLY_FLOW, "count": count})]
+               started_at, finished_at, scope
+        FROM unnest(:scopes) AS wanted, LATERAL (
+            SELECT * FROM runs WHERE flow = :flow AND scope = wanted
+            ORDER BY started_at DESC, id DESC LIMIT 10
+        ) AS runs
+        ORDER BY started_at DESC, id DESC"""
+    values = {"flow": NIGHTLY_FLOW, "scopes": list(get_args(Scope))}
+    return [Night(*row) for row in connection.execute(text(query), values)]
 
 
 def is_any_run_alive(connection: Connection) -> bool:
@@ -68,13 +82,8 @@ def is_any_run_alive(connection: Connection) -> bool:
 
 
 def standings(connection: Connection) -> list[Standing]:
-    # Until scoring has dated a night, the end of a long weekend stands in for the next close.
     query = """
-        SELECT symbol, added_at, as_of, coalesce(stale_at, (as_of + 4)::timestamp AT TIME ZONE 'UTC')
-        FROM tickers LEFT JOIN LATERAL (
-            SELECT as_of, stale_at FROM ticker_nights WHERE symbol = tickers.symbol
-            ORDER BY as_of DESC LIMIT 1
-        ) AS latest ON true
+        SELECT symbol, added_at, night, stale_at FROM tickers LEFT JOIN latest_night(symbol) ON true
         WHERE active ORDER BY symbol COLLATE "C" """
     return [Standing(*row) for row in connection.execute(text(query))]
 
@@ -112,7 +121,10 @@ def dishonest_bands(connection: Connection, today: date) -> list[Band]:
 
 
 def _p_value(coverage: float, periods: float) -> float:
-    """Two-sided, from the binomial likelihood ratio (Kupiec 1995). The null is a true coverage of 80%."""
+    """Two-sided, from the binomial likelihood ratio (Kupiec 1995). The null is a true coverage of 80%.
+
+    Importing statsmodels for this would double the time that `forecast status` takes.
+    """
     shares = ((coverage, 0.8), (1 - coverage, 0.2))
     deviance = 2 * periods * sum(seen * math.log(seen / promised) for seen, promised in shares if seen > 0)
     return math.erfc(math.sqrt(deviance / 2))

@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import Connection, case, exists, func, insert, select, update
 
 from forecasting.errors import Problem
 from forecasting.store.locks import Lock
 from forecasting.store.tables.core import problems, runs
+
+Scope = Literal["partial", "offline", "full"]
+"""How much of a night's work a run sets out to do, the least first."""
 
 
 def begin(
@@ -19,10 +22,12 @@ def begin(
     now: datetime,
     settings: Mapping[str, Any],
     code_version: str,
+    scope: Scope = "full",
 ) -> int:
     row = {
         "flow": flow,
         "label": label,
+        "scope": scope,
         "started_at": now,
         "settings": settings,
         "code_version": code_version,

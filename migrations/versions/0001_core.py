@@ -44,6 +44,13 @@ def upgrade() -> None:
             comment="The settings in force, without secrets.",
         ),
         sa.Column(
+            "scope",
+            sa.Text(),
+            server_default="full",
+            nullable=False,
+            comment="full, offline (nothing was fetched) or partial (only named tickers or models).",
+        ),
+        sa.Column(
             "code_version", sa.Text(), nullable=False, comment="The release and a digest of its source."
         ),
         sa.Column(

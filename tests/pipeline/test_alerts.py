@@ -1,12 +1,14 @@
 import json
 import logging
 import threading
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from forecasting.errors import ForecastError, Problem
 from forecasting.pipeline.alerts import alert_failure, send_alerts
+from forecasting.pipeline.run import start_run
 from forecasting.settings import load_settings
 from forecasting.store.runs import problems_of
 from tests.support.filled import contents, filled  # noqa: F401
@@ -70,6 +72,16 @@ def test_a_bad_night_sends_one_short_message_however_many_runs_it_has(inbox, nig
     night("2025-03-06 08:00", *many, "KUMO.T")  # something new
     night("2025-03-07 02:30", *many)
     assert (len(inbox.alerts), inbox.heartbeats) == (3, 0)
+
+
+def test_a_run_by_hand_does_not_beat_for_the_usual_one(inbox, engine):
+    beats = []
+    for day, scope in enumerate(["offline", "offline", "partial", "full", "offline", "full"], 1):
+        moment = datetime(2025, 3, day, tzinfo=UTC)
+        with start_run(load_settings(), engine, "nightly-forecast", moment, scope=scope) as run:
+            send_alerts(run)
+        beats.append(inbox.heartbeats)
+    assert beats == [1, 2, 2, 3, 3, 4]
 
 
 def test_no_secret_is_sent(inbox, night):

@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -6,11 +6,13 @@ from sqlalchemy import insert
 
 from forecasting.errors import Problem
 from forecasting.pipeline.health import check_health
+from forecasting.pipeline.run import start_run
 from forecasting.store import runs
-from forecasting.store.health import dishonest_bands
+from forecasting.store.health import dishonest_bands, standings
 from forecasting.store.tables.scoring import monthly_sums
 from forecasting.store.tickers import Ticker, add_missing
 from tests.support.filled import filled  # noqa: F401
+from tests.support.forecasts import ask, bars_of, forecasts_from, store_bars, store_forecasts
 
 
 @pytest.fixture
@@ -52,6 +54,37 @@ def test_status_follows_the_last_night_that_ended(run_at, forecast):
         assert "QUIL: Yahoo refused" in printed
         assert "Running now: run 2" in printed
     assert forecast("status")[0] == 0
+
+
+def test_a_lesser_run_does_not_hide_a_failed_one(engine, settings, health_at):
+    def faults_after(day, scope, fails=False):
+        moment = datetime(2025, 3, day, tzinfo=UTC)
+        with start_run(settings, engine, "nightly-forecast", moment, scope=scope) as run:
+            run.report([Problem("QUIL", "prices", "error", "Yahoo refused")] * fails)
+        return health_at(f"2025-03-{day:02} 12:00").faults()
+
+    faults_after(1, "full", fails=True)
+    assert faults_after(2, "partial") == faults_after(3, "offline") == ["Run 1 failed."]
+    assert faults_after(4, "full") == []
+    assert faults_after(5, "offline", fails=True) == faults_after(6, "partial") == ["Run 5 failed."]
+    faults_after(7, "full", fails=True)
+    assert faults_after(15, "offline") == []  # an installation that now only imports files
+
+
+def test_the_view_and_status_agree_on_stale_and_overdue(engine, settings, run_at):
+    bars = bars_of([10])
+    store_bars(engine, bars)
+    store_forecasts(engine, forecasts_from(bars))
+    with engine.connect() as connection:
+        (ticker,) = standings(connection)
+    assert ticker.stale_at == ask(engine, "SELECT stale_at FROM latest_predictions").stale_at.item()
+    ask(engine, "UPDATE ticker_nights SET stale_at = now() - interval '20 hours'")
+    for hours, missed in ((14, True), (30, False)):
+        with run_at(datetime.now(UTC) - timedelta(days=2), overdue_hours=hours) as run:
+            pass
+        with engine.connect() as connection:
+            assert bool(check_health(connection, run.settings, datetime.now(UTC)).overdue) == missed
+        assert ("missed" in set(ask(engine, "SELECT status FROM last_night").status)) == missed
 
 
 def test_a_killed_run_does_not_pass_for_a_running_one(engine, health_at):

@@ -29,6 +29,12 @@ runs = Table(
     column("id", Integer, "The run's number.", primary_key=True),
     column("flow", Text, "What ran: nightly-forecast, backfill, import and so on."),
     column("label", Text, "A backfill's name; default otherwise."),
+    column(
+        "scope",
+        Text,
+        "full, offline (nothing was fetched) or partial (only named tickers or models).",
+        server_default="full",
+    ),
     column("status", Text, "running, succeeded (with warnings at most), failed or interrupted."),
     column("started_at", Instant, "The run's 'now': it used only what was known then."),
     column("finished_at", Instant, "When it ended; empty while it runs, or if it was killed.", nullable=True),
