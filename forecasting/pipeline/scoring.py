@@ -1,13 +1,16 @@
 """Scoring forecasts as they come due."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
 from forecasting.calendars import get_calendar
+from forecasting.errors import Problem, describe
 from forecasting.pipeline.run import Run
+from forecasting.pipeline.steps import isolating_faults
 from forecasting.quantiles import COLUMNS
 from forecasting.scoring import comparisons, losses, pairs, sums
 from forecasting.store import scores, scoring_queue
@@ -19,16 +22,20 @@ _BATCH_FORECASTS = 200_000
 
 def score_due(run: Run) -> None:
     """Score whatever came due or was restated. Each batch leaves the queue and enters the sums at once."""
+    _date_nights(run)
     with run.engine.begin() as connection:
         scores.lock(connection)
-        _date_nights(connection)
         scoring_queue.queue_rebuilds(connection)
         scoring_queue.queue_restated(connection)
+        scoring_queue.queue_overdue(connection, run.now)
         batches = list(_batches(scoring_queue.due(connection), run.settings.batch_tickers))
+
+    def report(due: Due, error: Exception) -> None:
+        message = f"Its {due.kind} forecasts wait to be scored by the next run: {describe(error)}"
+        run.report([Problem(due.symbol, "score", "error", message)])
+
     for batch in run.track(batches, "Scoring") if batches else ():
-        with run.engine.begin() as connection:
-            scores.lock(connection)
-            _score(connection, batch[0].kind, batch[0].label, [due.symbol for due in batch])
+        isolating_faults(batch, partial(_score_batch, run), report)
 
 
 def save_holdout(run: Run, connection: Connection, rows: pd.DataFrame) -> None:
@@ -38,14 +45,8 @@ def save_holdout(run: Run, connection: Connection, rows: pd.DataFrame) -> None:
         return
     rows = rows.reset_index(drop=True)
     rows[["growth", *COLUMNS]] = np.exp(rows[["actual_return", *COLUMNS]].to_numpy(float))
-    rows = rows.assign(base_close=rows["last_close"], hindsight=False, turbulent=False, sign=1)
+    rows = rows.assign(base_close=rows["last_close"], turbulent=False, sign=1)
     scores.replace_holdout(connection, sums.by_ticker(rows, losses.terms(rows), "turbulent"))
-
-
-def forget_backfill(connection: Connection, label: str) -> None:
-    """Drop all that was derived from a backfill, in the transaction that deletes its predictions."""
-    scores.lock(connection)
-    scores.forget(connection, "backfill", label)
 
 
 def _batches(waiting: Sequence[Due], most_tickers: int) -> Iterator[list[Due]]:
@@ -62,6 +63,13 @@ def _batches(waiting: Sequence[Due], most_tickers: int) -> Iterator[list[Due]]:
         yield batch
 
 
+def _score_batch(run: Run, batch: Sequence[Due]) -> list[Due]:
+    with run.engine.begin() as connection:
+        scores.lock(connection)
+        _score(connection, batch[0].kind, batch[0].label, [due.symbol for due in batch])
+    return list(batch)
+
+
 def _score(connection: Connection, kind: str, label: str, symbols: Sequence[str]) -> None:
     rows = scoring_queue.take(connection, kind, label, symbols)
     if rows.empty:
@@ -72,6 +80,10 @@ def _score(connection: Connection, kind: str, label: str, symbols: Sequence[str]
     for table, split in ((score_sums, "turbulent"), (monthly_sums, "month")):
         added = sums.with_pooled(sums.by_ticker(rows, terms, split), ["model", "horizon", split])
         scores.add_sums(connection, table, added.assign(kind=kind, label=label))
+    if terms["n_unscored"].any():
+        rows, terms = rows[terms["n"]], terms[terms["n"]]
+        if rows.empty:
+            return
     tests = comparisons.advance(
         scores.load_tests(connection, kind, label, symbols),
         pairs.paired_losses(rows, terms),
@@ -80,9 +92,21 @@ def _score(connection: Connection, kind: str, label: str, symbols: Sequence[str]
     scores.save_tests(connection, tests.assign(kind=kind, label=label))
 
 
-def _date_nights(connection: Connection) -> None:
+def _date_nights(run: Run) -> None:
     """Note when each new night's forecasts go stale, since SQL knows no trading days."""
-    for name, nights in scores.undated_nights(connection).groupby("calendar"):
-        calendar = get_calendar(str(name))
-        next_close = calendar.close(calendar.after(nights["as_of"]))
-        scores.date_nights(connection, nights.assign(stale_at=pd.to_datetime(next_close, utc=True)))
+    with run.engine.connect() as connection:
+        undated = scores.undated_nights(connection)
+
+    def date(symbols: Sequence[str]) -> list[str]:
+        with run.engine.begin() as connection:
+            scores.lock(connection)
+            for name, nights in undated[undated["symbol"].isin(symbols)].groupby("calendar"):
+                calendar = get_calendar(str(name))
+                next_close = calendar.close(calendar.after(nights["as_of"]))
+                scores.date_nights(connection, nights.assign(stale_at=pd.to_datetime(next_close, utc=True)))
+        return list(symbols)
+
+    def report(symbol: str, error: Exception) -> None:
+        run.report([Problem(symbol, "score", "error", f"Its next close is unknown: {describe(error)}")])
+
+    isolating_faults(list(undated["symbol"].unique()), date, report)

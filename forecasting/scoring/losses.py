@@ -18,6 +18,7 @@ def terms(rows: pd.DataFrame) -> pd.DataFrame:
     """Each forecast's share of every column of `score_sums`.
 
     `growth` and the quantiles are one plus a total return; `base_close` turns them into today's prices.
+    A forecast without `growth` is only counted, in `n_unscored`.
     """
     growth, base, prob_up = (rows[name].to_numpy(float) for name in ("growth", "base_close", "prob_up"))
     quantiles = rows[list(COLUMNS)].to_numpy(float)
@@ -26,7 +27,7 @@ def terms(rows: pd.DataFrame) -> pd.DataFrame:
     called = (growth != 1) & ~np.isclose(prob_up, 0.5, rtol=0, atol=1e-9)
     columns = {
         "n": np.ones(len(rows), bool),
-        "n_hindsight": rows["hindsight"].to_numpy(bool),
+        "n_hindsight": rows["hindsight"].to_numpy(bool, copy=True),
         **{f"n_below_{name}": growth < q[name] for name in ("q01", "q05", "q10")},
         **{f"n_above_{name}": growth > q[name] for name in ("q90", "q95", "q99")},
         "n_up": up,
@@ -44,4 +45,7 @@ def terms(rows: pd.DataFrame) -> pd.DataFrame:
         columns[f"{prefix}absolute_error"] = base * abs(error)
         columns[f"{prefix}relative_error"] = abs(error) / growth
         columns[f"{prefix}squared_return_error"] = error**2
-    return pd.DataFrame(columns, rows.index)
+    unscored = np.isnan(growth)
+    for values in columns.values():
+        values[unscored] = 0
+    return pd.DataFrame(columns | {"n_unscored": unscored}, rows.index)

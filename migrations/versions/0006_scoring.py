@@ -61,10 +61,16 @@ def _create_tables() -> None:
         sa.Column("month", sa.Date(), nullable=False, comment="The first day of the month of as_of."),
         sa.Column("n", sa.Integer(), nullable=False, comment="Forecasts scored."),
         sa.Column(
+            "n_unscored",
+            sa.Integer(),
+            nullable=False,
+            comment="Forecasts that came due and could not be scored.",
+        ),
+        sa.Column(
             "n_hindsight",
             sa.Integer(),
             nullable=False,
-            comment="Those that used something not known on their night.",
+            comment="Scored ones that used something not known on their night.",
         ),
         sa.Column("n_below_q01", sa.Integer(), nullable=False, comment="Outcomes below q01."),
         sa.Column("n_below_q05", sa.Integer(), nullable=False, comment="Outcomes below q05."),
@@ -204,10 +210,16 @@ def _create_tables() -> None:
         ),
         sa.Column("n", sa.Integer(), nullable=False, comment="Forecasts scored."),
         sa.Column(
+            "n_unscored",
+            sa.Integer(),
+            nullable=False,
+            comment="Forecasts that came due and could not be scored.",
+        ),
+        sa.Column(
             "n_hindsight",
             sa.Integer(),
             nullable=False,
-            comment="Those that used something not known on their night.",
+            comment="Scored ones that used something not known on their night.",
         ),
         sa.Column("n_below_q01", sa.Integer(), nullable=False, comment="Outcomes below q01."),
         sa.Column("n_below_q05", sa.Integer(), nullable=False, comment="Outcomes below q05."),
@@ -299,11 +311,11 @@ def _create_tables() -> None:
             "models", sa.ARRAY(sa.Text()), nullable=False, comment="The models whose forecasts are meant."
         ),
         sa.Column(
-            "restated",
+            "at_once",
             sa.Boolean(),
             server_default=sa.text("false"),
             nullable=False,
-            comment="Scored before, on prices that have changed.",
+            comment="Waits for no price: it is overdue, or was restated.",
         ),
         comment="Forecasts that wait for their outcome. A trigger on predictions fills it.",
     )
@@ -312,7 +324,7 @@ def _create_tables() -> None:
         "scoring_rebuilds",
         sa.Column("kind", sa.Text(), nullable=False, comment="live, late, backfill or holdout."),
         sa.Column("label", sa.Text(), nullable=False, comment="A backfill's name; default otherwise."),
-        comment="Records to score afresh, because some of their predictions were changed or deleted.",
+        comment="Records to score afresh, because predictions were changed, or scored ones deleted.",
     )
     op.create_table(
         "scoring_restatements",

@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from forecasting.pipeline.scoring import forget_backfill, save_holdout, score_due
+from forecasting.pipeline.scoring import save_holdout, score_due
 from forecasting.quantiles import COLUMNS
 from forecasting.store import scores
+from forecasting.store.bulk import copy_rows
+from forecasting.store.tables.forecasts import predictions
 from tests.support.forecasts import (
     NORMAL,
     ask,
@@ -21,13 +23,17 @@ from tests.support.forecasts import (
 
 @pytest.fixture
 def run(run_at):
-    with run_at("2025-06-01 02:00", batch_tickers=2) as run:
+    with run_at("2025-03-15 02:00", batch_tickers=2) as run:
         yield run
 
 
 def scored(run, query="SELECT * FROM metrics"):
     score_due(run)
     return ask(run.engine, query)
+
+
+def counts(run):
+    return scored(run, "SELECT n, n_unscored FROM scoreboard WHERE symbol = '(all)'").to_numpy().tolist()
 
 
 def test_m3_a_forecast_is_scored_against_the_next_trading_day(run):
@@ -86,12 +92,13 @@ def test_void_suspect_and_pending_forecasts_wait_outside_the_record(run):
     store_bars(run.engine, bars.drop(index=3))
     store_forecasts(run.engine, forecasts_from(bars.drop(index=3), horizon=2))
     statuses = "SELECT status FROM outcomes ORDER BY as_of"
-    assert scored(run).n.item() == 2
+    assert counts(run) == [[2, 2]]
     assert " ".join(ask(run.engine, statuses).status) == "scored void suspect scored pending pending"
     store_bars(run.engine, bars.assign(suspect=False))
-    assert scored(run).n.item() == 4
+    assert counts(run) == [[4, 0]]
     ask(run.engine, "DELETE FROM prices")
-    assert scored(run).empty
+    assert counts(run) == [[0, 4]]
+    assert scored(run)[["rmse", "rmse_ratio", "coverage_80"]].isna().all(axis=None)
     assert ask(run.engine, "SELECT * FROM comparisons").empty
 
 
@@ -109,9 +116,8 @@ def test_kinds_and_labels_are_never_mixed(run):
     nightly = [["live", "default", 1], ["late", "default", 2]]
     other = [["backfill", "it's 50% :wide", 4]]
     assert scored(run, counts).to_numpy().tolist() == [*nightly, ["backfill", "default", 3], *other]
-    with run.engine.begin() as connection:
-        forget_backfill(connection, "default")
-    assert ask(run.engine, counts).to_numpy().tolist() == nightly + other
+    ask(run.engine, "DELETE FROM predictions WHERE kind = 'backfill' AND label = 'default'")
+    assert scored(run, counts).to_numpy().tolist() == nightly + other
 
 
 def test_deleted_or_changed_predictions_leave_the_record(run):
@@ -202,10 +208,62 @@ def test_a_crash_a_repeat_and_two_scorers_at_once_count_each_forecast_once(run, 
     assert_same(record(run, "rough"), expected)
 
 
+def test_a_ticker_that_cannot_be_scored_holds_up_no_other_and_is_tried_again(run, monkeypatch):
+    bars = random_walks(["A", "B", "C", "D"], 5, "2025-03-10")
+    store_bars(run.engine, bars)
+    store_forecasts(run.engine, forecasts_from(bars))
+    ask(run.engine, "UPDATE tickers SET calendar = 'nowhere' WHERE symbol = 'C'")
+    save_tests = scores.save_tests
+
+    def refuse_a(connection, tests):
+        if "A" in set(tests.symbol):
+            raise ValueError("No")
+        save_tests(connection, tests)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(scores, "save_tests", refuse_a)
+        assert set(scored(run).symbol) == {"B", "C", "D"}
+    assert set(ask(run.engine, "SELECT symbol FROM problems WHERE severity = 'error'").symbol) == {"A", "C"}
+    assert set(ask(run.engine, "SELECT symbol FROM ticker_nights WHERE stale_at IS NULL").symbol) == {"C"}
+    assert counts(run) == [[16, 0]]
+
+
+def test_replacing_a_waiting_late_forecast_rescores_nothing(run):
+    bars = bars_of([10, 11, 13, 16])
+    store_bars(run.engine, bars[:3])
+    store_forecasts(
+        run.engine, *(forecasts_from(bars[:3], model, kind="late") for model in ("ewma", "naive"))
+    )
+    nights = "SELECT * FROM ticker_nights ORDER BY as_of"
+    before = scored(run, nights)
+    with run.engine.begin() as connection:
+        connection.exec_driver_sql("DELETE FROM predictions WHERE as_of = '2025-03-05'")
+        again = [
+            forecasts_from(bars[2:3], name, kind="late", created_at=run.now) for name in ("ewma", "naive")
+        ]
+        copy_rows(connection, predictions, pd.concat(again))
+    ask(run.engine, "DELETE FROM predictions WHERE as_of = '2025-03-05' AND model = 'naive'")
+    assert ask(run.engine, nights).equals(before)
+    assert ask(run.engine, "SELECT * FROM scoring_rebuilds").empty
+    assert list(ask(run.engine, "SELECT models FROM scoring_queue").models) == [["ewma"]]
+    store_bars(run.engine, bars)
+    assert list(scored(run, "SELECT n FROM metrics ORDER BY model").n) == [3, 2]
+
+
+def test_deleting_the_latest_night_brings_back_the_one_before(run):
+    bars = bars_of([10, 11, 13])
+    store_bars(run.engine, bars)
+    store_forecasts(run.engine, forecasts_from(bars, kind="late"))
+    ask(run.engine, "DELETE FROM predictions WHERE as_of > '2025-03-03'")
+    for view in ("latest_predictions", "forecasts_known WHERE known_until = 'infinity'"):
+        assert list(ask(run.engine, f"SELECT last_close FROM {view}").last_close) == [10]
+
+
 def test_holdout_rows_are_replaced_by_ticker_and_model(run):
     def save(symbol, model, actual_returns):
         rows = pd.DataFrame({"actual_return": actual_returns, "as_of": pd.Timestamp("2025-03-03")})
         rows = rows.assign(symbol=symbol, model=model, horizon=1, last_close=100.0, prob_up=0.5)
+        rows = rows.assign(hindsight=rows.actual_return < 0)
         with run.engine.begin() as connection:
             save_holdout(run, connection, rows.assign(**dict(zip(COLUMNS, NORMAL / 100, strict=True))))
 
@@ -215,4 +273,5 @@ def test_holdout_rows_are_replaced_by_ticker_and_model(run):
     save("ZORB", "naive", [np.log(1.03), np.log(0.97), np.nan])
     rows = ask(run.engine, "SELECT * FROM metrics WHERE kind = 'holdout' ORDER BY rmse")
     assert (list(rows.n), list(rows.rmse)) == ([1, 1, 2], approx([1, 2, 3]))
+    assert list(rows.hindsight_share) == [0, 0, 0.5]
     assert ask(run.engine, "SELECT * FROM scoreboard").empty

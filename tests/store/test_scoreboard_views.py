@@ -97,7 +97,7 @@ def test_every_measure_by_ticker_month_and_regime(engine, score):
         expected = slow_measures(chosen)
         (found,) = ask(engine, f"SELECT {', '.join(expected)} FROM {source}").to_dict("records")
         assert found == approx(expected), source
-    assert set(ask(engine, "SELECT * FROM metrics").columns[5:]) == set(expected)
+    assert set(ask(engine, "SELECT * FROM metrics").columns[5:]) == {"n_unscored", *expected}
 
 
 def test_paired_tests_are_statsmodels_with_bonferroni_for_the_tickers(engine, score):
@@ -136,10 +136,12 @@ def test_an_input_is_judged_only_on_the_forecasts_that_had_it(engine, score):
         forecasts_from(bars, "lstm_trends", drift=foresight, inputs=has_trends),
         forecasts_from(bars, "lstm_full", spread=0.03, inputs=bars.symbol.map(full)),
         forecasts_from(bars[:10], "lstm_news", drift=foresight[:10], inputs="{price,news}"),
+        forecasts_from(bars[:9], "lstm_earnings", inputs="{price,earnings}"),
         forecasts_from(bars, "gru_trends", inputs="{price,trends}"),  # has no gru_price to be compared with
     )
     query = "SELECT model, input, versus, n, verdict FROM input_value WHERE symbol = '(all)' ORDER BY 1, 2"
     assert ask(engine, query).to_numpy().tolist() == [
+        ["lstm_earnings", "earnings", "lstm_price", 9, "too early"],
         ["lstm_full", "all", "lstm_price", 360, "hurts"],
         ["lstm_full", "earnings", "lstm_trends", 120, "hurts"],
         ["lstm_full", "earnings and news", "lstm_trends", 120, "hurts"],
@@ -147,6 +149,11 @@ def test_an_input_is_judged_only_on_the_forecasts_that_had_it(engine, score):
         ["lstm_news", "news", "lstm_price", 10, "too early"],
         ["lstm_trends", "trends", "lstm_price", 120, "helps"],
     ]
+    basis = ask(engine, "SELECT DISTINCT model, input, measured_on FROM input_value")
+    basis = basis.set_index(["model", "input"]).measured_on
+    assert "add lstm_earnings and lstm_news" in basis["lstm_full", "earnings and news"]
+    assert basis["lstm_full", "news"].startswith("only forecasts without earnings")
+    assert basis["lstm_news", "news"] == "all forecasts with this input"
     point = ask(engine, "SELECT * FROM scoreboard WHERE symbol = 'A' AND model = 'lstm_trends'").iloc[0]
     assert (point.rmse_ratio, point.verdict) == (approx(0.5, abs=0.01), "better")
 

@@ -27,7 +27,8 @@ POOLED = "(all)"
 
 _COUNTS = {
     "n": "Forecasts scored.",
-    "n_hindsight": "Those that used something not known on their night.",
+    "n_unscored": "Forecasts that came due and could not be scored.",
+    "n_hindsight": "Scored ones that used something not known on their night.",
     "n_below_q01": "Outcomes below q01.",
     "n_below_q05": "Outcomes below q05.",
     "n_below_q10": "Outcomes below q10.",
@@ -93,7 +94,7 @@ scoring_queue = Table(
     "scoring_queue",
     metadata,
     *_span(),
-    column("restated", Boolean, "Scored before, on prices that have changed.", server_default=false()),
+    column("at_once", Boolean, "Waits for no price: it is overdue, or was restated.", server_default=false()),
     Index(None, "symbol"),  # one batch of tickers
     comment="Forecasts that wait for their outcome. A trigger on predictions fills it.",
 )
@@ -110,7 +111,7 @@ scoring_rebuilds = Table(
     "scoring_rebuilds",
     metadata,
     *_record()[1:],
-    comment="Records to score afresh, because some of their predictions were changed or deleted.",
+    comment="Records to score afresh, because predictions were changed, or scored ones deleted.",
 )
 
 scored_outcomes = Table(

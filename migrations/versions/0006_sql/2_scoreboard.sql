@@ -12,12 +12,12 @@ $$;
 
 CREATE VIEW metrics AS
 SELECT symbol, model, horizon, kind, label, $measures
-FROM score_sums WHERE symbol <> '(all)' AND n > 0
+FROM score_sums WHERE symbol <> '(all)' AND n + n_unscored > 0
 GROUP BY symbol, model, horizon, kind, label;
 
 CREATE VIEW track_record AS
 SELECT DISTINCT ON (symbol, model, horizon) * FROM metrics
-WHERE label = 'default'
+WHERE label = 'default' AND n > 0
 ORDER BY symbol, model, horizon, n < 20 * sqrt(horizon) AND kind <> 'holdout',
     array_position(ARRAY['live', 'late', 'backfill', 'holdout'], kind);
 
@@ -52,7 +52,17 @@ SELECT symbol, input, model, versus, horizon, kind, label, n, tickers,
     loss AS loss_with, versus_loss AS loss_without,
     effect, effect_low, effect_high, p_value, uncorrected_p_value,
     CASE verdict WHEN 'better' THEN 'helps' WHEN 'worse' THEN 'hurts' ELSE verdict END AS verdict,
-    hindsight_share
+    hindsight_share,
+    CASE
+        WHEN input = 'all' THEN 'forecasts with any input beyond prices'
+        WHEN input = 'earnings and news' THEN format(
+            'forecasts with both; to tell them apart, add %1$s_earnings and %1$s_news to models',
+            split_part(model, '_', 1)
+        )
+        WHEN split_part(model, '_', 2) <> 'full' THEN 'all forecasts with this input'
+        WHEN input = 'news' THEN 'only forecasts without earnings dates, such as those of funds, indices and coins'
+        ELSE 'only forecasts without news, such as those of nights without headlines'
+    END AS measured_on
 FROM comparisons WHERE input IS NOT NULL;
 
 CREATE VIEW scoreboard AS
@@ -61,7 +71,7 @@ SELECT totals.*, point.tickers, point.p_value, point.verdict,
     band.verdict AS skill_verdict
 FROM (
     SELECT symbol, model, horizon, kind, label, $measures
-    FROM score_sums WHERE kind <> 'holdout' AND n > 0
+    FROM score_sums WHERE kind <> 'holdout' AND n + n_unscored > 0
     GROUP BY symbol, model, horizon, kind, label
 ) AS totals
 LEFT JOIN LATERAL (
@@ -80,16 +90,16 @@ LEFT JOIN LATERAL (
 CREATE VIEW scoreboard_by_regime AS
 SELECT symbol, model, horizon, kind, label,
     CASE WHEN turbulent THEN 'turbulent' ELSE 'calm' END AS regime, $measures
-FROM score_sums WHERE kind <> 'holdout' AND n > 0
+FROM score_sums WHERE kind <> 'holdout' AND n + n_unscored > 0
 GROUP BY symbol, model, horizon, kind, label, turbulent;
 
 CREATE VIEW scoreboard_by_month AS
 SELECT totals.*,
-    1 - totals.pinball / nullif(naive.pinball / naive.n, 0) AS skill,
+    1 - totals.pinball / nullif(naive.pinball / nullif(naive.n, 0), 0) AS skill,
     changes.retrainings, changes.updates, changes.last_version_id
 FROM (
     SELECT symbol, model, horizon, kind, label, month, $measures
-    FROM monthly_sums WHERE n > 0
+    FROM monthly_sums WHERE n + n_unscored > 0
     GROUP BY symbol, model, horizon, kind, label, month
 ) AS totals
 LEFT JOIN LATERAL (

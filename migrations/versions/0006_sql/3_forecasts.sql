@@ -6,14 +6,20 @@ SELECT predictions.*,
 FROM predictions;
 
 CREATE VIEW outcomes AS
-SELECT forecasts.*, status,
+SELECT forecasts.*,
+    CASE WHEN status = 'pending' AND EXISTS (
+        SELECT FROM scored_outcomes AS o
+        WHERE (o.symbol, o.target_date, o.as_of, o.horizon, o.kind, o.label) = (
+            forecasts.symbol, forecasts.target_date, forecasts.as_of, forecasts.horizon, forecasts.kind, forecasts.label
+        ) OFFSET 0
+    ) THEN 'overdue' ELSE status END AS status,
     last_close * growth AS actual_close,
     growth - 1 AS actual_return,
     predicted_return - (growth - 1) AS return_error,
     base_close * (predicted_return - (growth - 1)) AS error,
     base_close * (1 - growth) AS naive_error,
     growth BETWEEN q10 / last_close AND q90 / last_close AS inside_80
-FROM forecasts, outcome_of(symbol, as_of, target_date);
+FROM forecasts, outcome_of(symbol, as_of, target_date, horizon, kind, label, ARRAY[model]);
 
 CREATE VIEW forecasts_known AS
 SELECT forecasts.*, created_at AS known_from, known_until
@@ -23,15 +29,7 @@ WHERE kind <> 'backfill';
 CREATE VIEW latest_predictions AS
 SELECT forecasts.*, now() >= stale_at AS stale, stale_at
 FROM (SELECT symbol AS ticker FROM tickers WHERE active) AS watched,
-    LATERAL (
-        SELECT max(as_of) AS night FROM predictions WHERE symbol = ticker AND kind <> 'backfill'
-    ) AS latest,
-    LATERAL (
-        SELECT coalesce(  -- until scoring has looked up the calendar, assume that every day trades
-            (SELECT stale_at FROM ticker_nights WHERE symbol = ticker AND as_of = night),
-            (night + 2)::timestamp AT TIME ZONE 'UTC'
-        ) AS stale_at OFFSET 0
-    ) AS expiry,
+    latest_night(ticker),
     LATERAL (
         SELECT * FROM forecasts WHERE symbol = ticker AND as_of = night AND kind <> 'backfill' OFFSET 0
     ) AS forecasts
@@ -73,7 +71,7 @@ SELECT symbol, model, horizon, as_of, target_date, last_close, predicted_close,
         WHEN strpos(model, '_') = 0 THEN 'only baselines were run'
         ELSE 'the network with the most inputs'
     END AS reason,
-    record.rmse, record.naive_rmse, record.coverage_80, record.n, record.kind AS record_kind
+    record.rmse, record.naive_rmse, record.coverage_80, record.n, record.kind AS record_kind, record.n_unscored
 FROM (
     SELECT DISTINCT ON (symbol, horizon) *,
         first_value(complaint) OVER (PARTITION BY symbol, horizon ORDER BY model_preference(model), model)
@@ -99,7 +97,7 @@ CROSS JOIN LATERAL (
     SELECT coalesce(model_preference(first_choice) < model_preference(model), false) AS is_missing
 ) AS gap
 LEFT JOIN LATERAL (
-    SELECT rmse, naive_rmse, coverage_80, n, kind FROM track_record AS t
+    SELECT rmse, naive_rmse, coverage_80, n, kind, n_unscored FROM track_record AS t
     WHERE (t.symbol, t.model, t.horizon) = (chosen.symbol, chosen.model, chosen.horizon) LIMIT 1
 ) AS record ON true;
 

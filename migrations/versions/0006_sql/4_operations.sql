@@ -24,7 +24,10 @@ $$;
 
 CREATE VIEW last_night AS
 WITH latest AS (
-    SELECT max(started_at) AS started_at FROM runs WHERE flow = 'nightly-forecast'
+    SELECT started_at, now() - (settings ->> 'overdue_hours')::float8 * interval '1 hour' AS overdue_before
+    FROM (SELECT) AS always LEFT JOIN (
+        SELECT * FROM runs WHERE flow = 'nightly-forecast' ORDER BY started_at DESC, id DESC LIMIT 1
+    ) AS run ON true
 ), events AS (
     -- Markets in several zones have a run each, so a night is every run close to the latest.
     SELECT runs.id AS run_id, runs.started_at, runs.status, symbol, step, severity,
@@ -44,14 +47,10 @@ WITH latest AS (
     WHERE started_at IS NULL OR started_at < now() - interval '25 hours' AND (
         -- Not on a weekend or holiday: a market has closed since, or no forecast is fresh.
         SELECT coalesce(
-            bool_or(stale_at BETWEEN started_at AND now() - interval '14 hours')
-                OR max(stale_at) < now() - interval '14 hours',
+            bool_or(stale_at BETWEEN started_at AND overdue_before) OR max(stale_at) < overdue_before,
             true
         )
-        FROM tickers, LATERAL (
-            SELECT stale_at FROM ticker_nights WHERE symbol = tickers.symbol ORDER BY as_of DESC LIMIT 1
-        ) AS night
-        WHERE active
+        FROM tickers, latest_night(symbol) WHERE active
     )
 )
 SELECT events.*,
