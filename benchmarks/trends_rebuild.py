@@ -6,14 +6,14 @@ python -m benchmarks.trends_rebuild DATA_FOLDER
 import argparse
 import time
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.stats import gmean
 
-from forecasting.ingest.trends_plan import DAILY_DAYS, Span, first_fetch
+from forecasting.ingest.trends_plan import DAILY_DAYS, Span, anchors, older_window
 from forecasting.ingest.trends_rebuild import rebuild
 from forecasting.ingest.trends_windows import Window
 
@@ -58,6 +58,14 @@ def answer(
     else:
         values = sampled(by_week(values)) if full_weekly else by_week(sampled(values))
     return (100 * values / max(values.max(), 1e-9)).round()
+
+
+def first_fetch(start: date, today: date) -> list[Span]:
+    """Every dated request of a first fetch."""
+    windows = [Span.ending(today, DAILY_DAYS)]
+    while older := older_window(windows[-1].first, start):
+        windows.append(older)
+    return windows + anchors(start, today)
 
 
 def chain_plan(truth: pd.Series) -> list[Span]:

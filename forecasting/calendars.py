@@ -43,6 +43,10 @@ class TradingCalendar:
         """Trading days from `first` to `last`, both included."""
         return self.days[(self.days >= np.datetime64(first, "D")) & (self.days <= np.datetime64(last, "D"))]
 
+    def count(self, after: date | np.datetime64, through: date | np.datetime64) -> int:
+        """How many trading days come later than `after` and no later than `through`."""
+        return max(int(self._position(through) - self._position(after)), 0)
+
     def after(self, days: Any, count: Any = 1) -> Any:
         """The `count`-th trading day after each day, which need not be a trading day itself."""
         return self.days[self._position(days) + count]

@@ -57,6 +57,9 @@ Window = Annotated[
         help="For windows saved end to end: a number of days, month, quarter, half-year, year or whole.",
     ),
 ]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Store prices even if they contradict the stored ones.")
+]
 
 _ENDINGS = tuple(ending + packed for ending in (".csv", ".tsv") for packed in ("", ".gz"))
 _MOST_LISTED = 12
@@ -71,6 +74,7 @@ def prices(
     date_order: DateOrder = None,
     decimal: Decimal = None,
     encoding: Encoding = "utf-8",
+    overwrite: Overwrite = False,
     overrides: SetOption = None,
 ) -> None:
     """Daily prices: a date and a close at least."""

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from flows.cli.common import command_run, open_store, out
+from flows.cli.tables import print_table
 
 app = typer.Typer()
 
@@ -30,7 +31,7 @@ def add(
 
 @app.command()
 def remove(symbols: Annotated[list[str], typer.Argument(help="Symbols on the watchlist.")]) -> None:
-    """Take tickers off the watchlist. Their prices and forecasts stay."""
+    """Take tickers off the watchlist. Their history stays, and open forecasts are still scored."""
     from forecasting.pipeline import watchlist
 
     with command_run("remove") as run:
@@ -42,8 +43,6 @@ def list_tickers(
     with_removed: Annotated[bool, typer.Option("--all", help="Also show removed tickers.")] = False,
 ) -> None:
     """Show the watchlist."""
-    from rich.table import Table
-
     from forecasting.store.prices import spans
     from forecasting.store.tickers import watchlist
 
@@ -54,18 +53,11 @@ def list_tickers(
     if not tickers:
         out.print("The watchlist is empty. Start with: forecast add AAPL")
         return
-    table = Table(box=None, pad_edge=False)
-    for heading in ("Symbol", "Name", "Calendar", "Unit", "Bars", "Last bar", "Search term"):
-        table.add_column(heading, no_wrap=heading not in ("Name", "Search term"), overflow="fold")
+    rows = []
     for ticker in tickers:
         span = stored.get(ticker.symbol)
-        table.add_row(
-            ticker.symbol if ticker.active else f"{ticker.symbol} (removed)",
-            ticker.name,
-            ticker.calendar,
-            ticker.currency,
-            str(span.bars if span else 0),
-            str(span.last) if span else None,
-            ticker.keyword,
-        )
-    out.print(table)
+        symbol = ticker.symbol if ticker.active else f"{ticker.symbol} (removed)"
+        bars, last = (span.bars, span.last) if span else ("0", None)
+        cells = (symbol, ticker.name, ticker.calendar, ticker.currency, bars, last, ticker.keyword)
+        rows.append([str(cell or "") for cell in cells])
+    print_table(("Symbol", "Name", "Calendar", "Unit", "Bars", "Last bar", "Search term"), rows, numeric=[4])

@@ -12,6 +12,9 @@ from forecasting.errors import Severity
 from forecasting.inputs.history import Floats
 
 Mask = NDArray[np.bool_]
+Verdicts = NDArray[np.int8]
+SOUND, PAUSED, FAULTY = range(3)
+"""Verdicts on the move into a bar. After a pause it is no one day's return, but the price itself is sound."""
 
 IN_PRICE_UNITS = ("open", "high", "low", "close", "dividend")
 VALUES = ("open", "high", "low", "close", "adj_close", "volume", "dividend", "split")

@@ -68,6 +68,27 @@ def is_restated(stored: Bars, new: Bars) -> bool:
     return bool((later.dividend > 0).any() or (later.split > 0).any() or not agree.all())
 
 
+def contradiction(stored: Bars, new: Bars) -> str | None:
+    """How the new bars' daily moves differ from the stored ones, if no basis or correction explains it."""
+    _, in_stored, in_new = np.intersect1d(stored.date, new.date, assume_unique=True, return_indices=True)
+    if len(in_new) < _DAYS_COMPARED:
+        return None
+    ours, theirs = stored.close[in_stored], new.close[in_new]
+    our_moves, their_moves = np.diff(np.log(ours)), np.diff(np.log(theirs))
+    slack = np.clip(np.abs(our_moves).mean() / 4, 1e-5, 1e-3) + _rounding(ours) + _rounding(theirs)
+    differ = np.abs(our_moves - their_moves) > slack
+    # Among a few days, two corrections already change most moves.
+    if differ.all() or (len(differ) >= 2 * _DAYS_COMPARED and differ.mean() > 0.5):
+        return f"{differ.sum():,} of {len(differ):,} daily moves differ from the stored ones"
+    return None
+
+
+def _rounding(closes: np.ndarray) -> np.ndarray:
+    """How far off, relatively, each close after the first may be for its number of decimals."""
+    decimals = next((count for count in range(8) if (closes.round(count) == closes).all()), 8)
+    return 0.5 * 10.0**-decimals / closes[1:]
+
+
 def common_rebasing(before: Bars, after: Bars) -> Rebasing:
     """The factors that explain most of the difference between two versions of the same days."""
     price, adj = (

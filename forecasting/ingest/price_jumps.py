@@ -6,7 +6,7 @@ A bar is judged on itself and the bars before it. Only a spike also needs the ne
 import numpy as np
 
 from forecasting.calendars import WEEKDAYS, Days, TradingCalendar
-from forecasting.ingest.bars import Bars, Finding, Mask, moves, previous
+from forecasting.ingest.bars import FAULTY, PAUSED, SOUND, Bars, Finding, Mask, Verdicts, moves, previous
 from forecasting.inputs.history import Floats
 
 UNIT = np.log(100)
@@ -14,23 +14,28 @@ UNIT = np.log(100)
 _SPLIT_RATIOS = np.log([1.5, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50])
 _LOOK_BACK = 60
 _LONG_GAP = 5  # trading days
+_LONGEST_HALT = 10
 _HOLIDAYS_KNOWN_FROM = np.datetime64("1990-01-01")
-_KEPT_OUT = "the move is kept out of training and scores"
 
 
-def find_suspects(bars: Bars, calendar: TradingCalendar) -> tuple[Mask, list[Finding]]:
-    """Which bars' moves are not returns, and why."""
+def find_suspects(bars: Bars, calendar: TradingCalendar) -> tuple[Verdicts, list[Finding]]:
+    """Which bars' moves are not one day's return, and why."""
     log_moves = moves(bars.adj_close)
+    pauses = {
+        "The price is stale": _stale(bars),
+        f"{_LONG_GAP} or more trading days are missing before this one": _after_gaps(bars, calendar),
+    }
     faults = {
         "The price jumps like an unadjusted split or a change of unit": _false_jumps(bars, log_moves),
         "The price jumps for one day without the volume to match": _spikes(bars, log_moves),
         "The dividend adjustment does not fit the prices": _false_adjustments(bars, log_moves),
-        "The price is stale": _stale(bars),
-        f"{_LONG_GAP} or more trading days are missing before this one": _skipped(bars, calendar)
-        >= _LONG_GAP,
     }
-    findings = [Finding(bars.date[days], f"{reason}; {_KEPT_OUT}") for reason, days in faults.items()]
-    return np.logical_or.reduce(list(faults.values())), findings
+    verdicts, findings = np.full(len(bars), SOUND, np.int8), []
+    for verdict, found, uses in ((PAUSED, pauses, "training"), (FAULTY, faults, "training and scores")):
+        for reason, days in found.items():
+            verdicts[days] = verdict
+            findings.append(Finding(bars.date[days], f"{reason}; the move is kept out of {uses}"))
+    return verdicts, findings
 
 
 def missing_days(days: Days, calendar: TradingCalendar) -> Days:
@@ -119,9 +124,18 @@ def _stale(bars: Bars) -> Mask:
     traded = ((bars.volume > 0) & ~same_volume) | ((bars.high > bars.low) & ~same_range)
     copied = same_volume & same_range & (bars.volume > 0) & (bars.high > bars.low)
     stale = repeats >= np.where(copied, 1, np.where(traded, 10, 3))
-    return stale | previous(stale, False)
+    return stale | _unless_reopening(bars, previous(stale, False), previous(repeats, 0))
 
 
-def _skipped(bars: Bars, calendar: TradingCalendar) -> np.ndarray:
+def _after_gaps(bars: Bars, calendar: TradingCalendar) -> Mask:
     position = np.searchsorted(calendar.days, bars.date)
-    return np.diff(position, prepend=position[:1]) - 1
+    skipped = np.diff(position, prepend=position[:1]) - 1
+    return _unless_reopening(bars, skipped >= _LONG_GAP, skipped)
+
+
+def _unless_reopening(bars: Bars, catching_up: Mask, days_idle: np.ndarray) -> Mask:
+    """Heavy trading after a short halt shows that the move is that day's news, not several days' drift."""
+    doubted = catching_up.copy()
+    for day in np.flatnonzero(catching_up & (days_idle <= _LONGEST_HALT)).tolist():
+        doubted[day] = not heavy_trading(bars, day)
+    return doubted

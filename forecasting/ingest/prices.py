@@ -8,7 +8,7 @@ import pandas as pd
 
 from forecasting.calendars import Days, TradingCalendar
 from forecasting.errors import Problem
-from forecasting.ingest.bars import Bars, Finding, Mask
+from forecasting.ingest.bars import SOUND, Bars, Finding, Mask, Verdicts
 from forecasting.ingest.price_basis import Rebasing, common_rebasing, merge
 from forecasting.ingest.price_jumps import find_suspects, missing_days
 from forecasting.ingest.price_repairs import repair_dividends, repair_levels
@@ -31,11 +31,15 @@ class Revision:
     """How a stored history changes: all of it by `rebasing`, and then the `written` bars."""
 
     history: Bars
-    suspect: Mask
+    verdicts: Verdicts
     rebasing: Rebasing
     written: Mask
     unchanged: Mask
     findings: list[Finding]
+
+    @property
+    def suspect(self) -> Mask:
+        return self.verdicts != SOUND
 
 
 def check(frame: pd.DataFrame, calendar: TradingCalendar, finished: date, *, from_yahoo: bool) -> Checked:
@@ -51,7 +55,7 @@ def check(frame: pd.DataFrame, calendar: TradingCalendar, finished: date, *, fro
 
 
 def revise(
-    stored: Bars, was_suspect: Mask, new: Checked, calendar: TradingCalendar, *, keep_unit: bool
+    stored: Bars, old_verdicts: Verdicts, new: Checked, calendar: TradingCalendar, *, keep_unit: bool
 ) -> Revision:
     """Join checked bars, of which there are some, to the stored ones."""
     history = new.bars
@@ -60,13 +64,13 @@ def revise(
         history, findings = merge(stored, new.bars, has_adj_close=new.has_adj_close, keep_unit=keep_unit)
         history, at_the_seams = repair_levels(history)
         findings += at_the_seams
-    suspect, suspicions = find_suspects(history, calendar)
+    verdicts, suspicions = find_suspects(history, calendar)
     history = replace(history, dividend=np.nan_to_num(history.dividend))
     written, unchanged = np.ones(len(history), bool), np.zeros(len(history), bool)
     rebasing = Rebasing()
     if len(stored):
         at = np.searchsorted(history.date, stored.date)
-        same_flag = suspect[at] == was_suspect
+        same_flag = verdicts[at] == old_verdicts
         unchanged[at] = history[at].agrees(stored) & same_flag
         rebasing = common_rebasing(stored, history[at])
         written[at] = ~(history[at].agrees(rebasing.of(stored)) & same_flag)
@@ -79,7 +83,12 @@ def revise(
     holes = holes[~np.isin(holes, missing_days(stored.date, calendar))]
     news = [only_on(finding, history.date[written]) for finding in findings + suspicions]
     return Revision(
-        history, suspect, rebasing, written, unchanged, [*news, Finding(holes, "No bar for this trading day")]
+        history,
+        verdicts,
+        rebasing,
+        written,
+        unchanged,
+        [*news, Finding(holes, "No bar for this trading day")],
     )
 
 

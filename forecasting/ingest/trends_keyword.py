@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from forecasting.sources.markets import kind_of
+
 _LEGAL_FORM = re.compile(
     r"(,?\s+(&\s*|and\s+)?(inc|incorporated|corp|corporation|co|company|ltd|limited|plc|llc|lp|l\.p|ag|se|sa|s\.a"
     r"|nv|n\.v|ab|asa|a/s|oyj|s\.p\.a|kgaa|aktiengesellschaft|class [a-c])\.?|\s*\([^)]*\))+$",
@@ -12,12 +14,6 @@ _BUSINESS = re.compile(
     r"\b(company|corporation|conglomerate|manufacturer|bank|airline|retailer|chain|insurer|enterprise)\b",
     re.IGNORECASE,
 )
-
-
-def is_company(symbol: str, instrument_type: str | None) -> bool:
-    if instrument_type:
-        return instrument_type == "EQUITY"
-    return not re.search(r"^\^|=|-(USD|EUR|GBP|USDT)$", symbol)
 
 
 def plain_name(name: str) -> str:
@@ -39,16 +35,18 @@ def company_topic(name: str, suggestions: Iterable[Mapping[str, str]]) -> str | 
 
 def default_term(symbol: str, name: str | None, instrument_type: str | None) -> str:
     code = symbol.partition(".")[0].removeprefix("^")
-    if is_company(symbol, instrument_type):
+    kind = kind_of(symbol, instrument_type)
+    if kind == "EQUITY":
         return f"{plain_name(name) if name else code} stock"
-    if symbol.endswith("=X"):
+    if kind == "CURRENCY":
         pair = code.removesuffix("=X").rjust(6).replace("   ", "USD")  # JPY=X is the dollar in yen
         return f"{pair[:3]} {pair[3:]}"
-    if coin := re.fullmatch(r"(\w+)-([A-Z]{3,4})", symbol):
-        return f"{name.removesuffix(' ' + coin[2]) if name else coin[1]} price"
-    if symbol.endswith("=F"):  # the name holds the contract's month, which changes
+    if kind == "CRYPTOCURRENCY":
+        coin, _, currency = symbol.partition("-")
+        return f"{name.removesuffix(' ' + currency) if name else coin} price"
+    if kind == "FUTURE":  # the name holds the contract's month, which changes
         commodity = re.sub(r"[ ,]+[A-Z][a-z]{2}[ -]?\d+$", "", name) if name else code.removesuffix("=F")
         return f"{commodity} price"
-    if symbol.startswith("^"):
+    if kind == "INDEX":
         return plain_name(name) if name else f"{code} index"
     return f"{code} {'ETF' if instrument_type == 'ETF' else 'fund'}"

@@ -70,11 +70,3 @@ def missing_anchor(window: Span, start: date, today: date, stored: Sequence[Span
     if any(span.first <= day <= span.last for span in stored):
         return None
     return next((span for span in anchors(start, today) if span.first <= day <= span.last), None)
-
-
-def first_fetch(start: date, today: date) -> list[Span]:
-    """Every dated request of a first fetch."""
-    windows = [Span.ending(today, DAILY_DAYS)]
-    while older := older_window(windows[-1].first, start):
-        windows.append(older)
-    return windows + anchors(start, today)

@@ -1,7 +1,9 @@
 """Storing earnings dates, and refreshing them from Yahoo. They are optional: a failure is a warning."""
 
-from collections.abc import Sequence
-from datetime import date, timedelta
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta
 
 import pandas as pd
 from sqlalchemy import Connection
@@ -20,6 +22,7 @@ _PLAUSIBLE_FROM = "1950-01-01"
 _PLAUSIBLE_AHEAD = timedelta(days=5 * 365)
 _NEAR_RELEASE = timedelta(days=10)
 _REFRESH_NEAR_RELEASE = 2  # days
+_NEVER = datetime.min.replace(tzinfo=UTC)
 _TYPES = {"symbol": "str", "date": "datetime64[s]", "timing": "str"}
 
 
@@ -56,46 +59,63 @@ def _keys(rows: pd.DataFrame) -> pd.MultiIndex:
     return pd.MultiIndex.from_frame(rows[["symbol", "date"]])
 
 
-def fetch_earnings(run: Run, tickers: Sequence[Ticker]) -> None:
+def fetch_earnings(run: Run, tickers: Sequence[Ticker], first: Collection[str] = ()) -> None:
     """Refresh the shares whose dates are due: weekly, and more often just before a release."""
+    from forecasting.sources.yahoo import yahoo_for  # an import of files need not load yfinance
+    from forecasting.sources.yahoo_data import get_earnings_moments
+
     with run.engine.connect() as connection:
-        states, upcoming = price_fetches.load(connection), earnings.next_dates(connection, run.now)
-        current = {ticker.symbol: ticker for ticker in watchlist(connection, with_removed=True)}
-    due = [
-        ticker
-        for ticker in (current.get(ticker.symbol, ticker) for ticker in tickers)
-        if _is_due(run, ticker, states.get(ticker.symbol, Fetched()), upcoming.get(ticker.symbol))
-    ]
+        upcoming = earnings.next_dates(connection, run.now)
+    due = sorted(_due(run, tickers, upcoming), key=lambda ticker: ticker.symbol not in first)
+    yahoo = yahoo_for(run.settings, (run.id, run.started), run.settings.earnings_budget_seconds)
     for done, ticker in enumerate(run.track(due, "Fetching earnings dates") if due else []):
         try:
-            run.report(_fetch(run, ticker, has_dates=ticker.symbol in upcoming))
+            moments = get_earnings_moments(yahoo, ticker.symbol)
+            run.report(_save_fetched(run, ticker, moments, has_dates=ticker.symbol in upcoming))
         except GaveUpError as error:
-            message = f"Earnings dates of {len(due) - done} tickers were not refreshed: {error}"
+            message = f"Earnings dates of {len(due) - done} ticker(s) wait their turn: {error}"
             run.report([Problem(None, "earnings", "warning", message)])
             return
         except Exception as error:
             message = f"Earnings dates were not refreshed: {describe(error)}"
             run.report([Problem(ticker.symbol, "earnings", "warning", message)])
+            with run.engine.begin() as connection:
+                price_fetches.record(connection, ticker.symbol, earnings_tried_at=run.now)
 
 
-def _is_due(run: Run, ticker: Ticker, state: Fetched, release: date | None) -> bool:
-    is_share = ticker.instrument_type in (None, "EQUITY") and not ticker.calendar.startswith("24/")
-    if not is_share or ticker.symbol.startswith("^") or state.misses:
-        return False
-    days = run.settings.earnings_refresh_days
-    if release and timedelta(0) <= release - run.now.date() <= _NEAR_RELEASE:
-        days = min(days, _REFRESH_NEAR_RELEASE)
-    # Half a day's slack, as no two nights start on the same second.
-    return state.earnings_at is None or run.now - state.earnings_at >= timedelta(days=days - 0.5)
+def _due(run: Run, tickers: Sequence[Ticker], upcoming: Mapping[str, date]) -> list[Ticker]:
+    """Those near a release first, then those asked for longest ago."""
+    with run.engine.connect() as connection:
+        states = defaultdict(Fetched, price_fetches.load(connection))
+        current = {ticker.symbol: ticker for ticker in watchlist(connection, with_removed=True)}
+    today, usual = run.now.date(), run.settings.earnings_refresh_days
+    near = {symbol for symbol, release in upcoming.items() if today <= release <= today + _NEAR_RELEASE}
+
+    def is_due(ticker: Ticker) -> bool:
+        state = states[ticker.symbol]
+        if ticker.kind != "EQUITY" or ticker.calendar.startswith("24/") or state.misses:
+            return False
+        days = min(usual, _REFRESH_NEAR_RELEASE) if ticker.symbol in near else usual
+        return not state.earnings_at or _round(ticker, run.now, days) > _round(
+            ticker, state.earnings_at, days
+        )
+
+    due = filter(is_due, (current.get(ticker.symbol, ticker) for ticker in tickers))
+    return sorted(
+        due, key=lambda one: (one.symbol not in near, states[one.symbol].earnings_tried_at or _NEVER)
+    )
 
 
-def _fetch(run: Run, ticker: Ticker, has_dates: bool) -> list[Problem]:
-    from forecasting.sources.yahoo import yahoo_for  # an import of files need not load yfinance
-    from forecasting.sources.yahoo_data import get_earnings_moments
+def _round(ticker: Ticker, moment: datetime, days: int) -> int:
+    """Each symbol's rounds begin on a day of its own, which spreads a watchlist evenly over the nights."""
+    return ((moment - _NEVER).days + zlib.crc32(ticker.symbol.encode())) // days
 
-    moments = get_earnings_moments(yahoo_for(run.settings, (run.id, run.started)), ticker.symbol)
+
+def _save_fetched(
+    run: Run, ticker: Ticker, moments: pd.DatetimeIndex | None, has_dates: bool
+) -> list[Problem]:
     with run.engine.begin() as connection:
-        price_fetches.record(connection, ticker.symbol, earnings_at=run.now)
+        price_fetches.record(connection, ticker.symbol, earnings_at=run.now, earnings_tried_at=run.now)
         if moments is not None:
             rows = dated(moments, get_calendar(ticker.calendar)).assign(symbol=ticker.symbol)
             return save_earnings(run, connection, rows, "yahoo").problems

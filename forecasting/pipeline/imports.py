@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -161,9 +162,8 @@ class _Importer:
         bars, remarks = prices.read_prices(path, self.options, self._calendar_of)
 
         def save(connection: Connection) -> Saved:
-            return self._each(
-                bars, lambda one: save_bars(self.run, connection, one, bars[one.symbol], _SOURCE)
-            )
+            save_one = partial(save_bars, self.run, connection, overwrite=self.options.overwrite)
+            return self._each(bars, lambda one: save_one(one, bars[one.symbol], _SOURCE))
 
         return _Contents(bars, remarks, save)
 

@@ -1,6 +1,6 @@
 """The night's news steps. News is optional, so they end in warnings at most."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from forecasting.errors import ForecastError
 from forecasting.models import sentiment
@@ -14,13 +14,13 @@ __all__ = ["encode_headlines", "encode_pending", "fetch_headlines", "save_headli
 _TITLES_PER_COMMIT = 5000
 
 
-def fetch_headlines(run: Run, tickers: Sequence[Ticker]) -> None:
+def fetch_headlines(run: Run, tickers: Sequence[Ticker], first: Collection[str] = ()) -> None:
     from forecasting.pipeline import news_marketaux, news_yahoo  # an import of files need not load yfinance
 
     if tickers and run.settings.yahoo_headlines:
-        news_yahoo.collect(run, tickers)
+        news_yahoo.collect(run, tickers, first)
     if tickers and run.settings.marketaux_token:
-        news_marketaux.collect(run, tickers)
+        news_marketaux.collect(run, tickers, first)
 
 
 def encode_headlines(run: Run) -> None:

@@ -1,6 +1,6 @@
 """How headlines get into the store, from a file or a service."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 
 import pandas as pd
@@ -36,14 +36,14 @@ def tonight(run: Run, ticker: Ticker) -> date:
     return get_calendar(ticker.calendar).last_closed(run.now)
 
 
-def in_turn(run: Run, tickers: Sequence[Ticker], source: str) -> list[Ticker]:
-    """The tickers that still lack tonight's count, those that have waited longest first."""
+def in_turn(run: Run, tickers: Sequence[Ticker], source: str, first: Collection[str]) -> list[Ticker]:
+    """The tickers that still lack tonight's count: the `first` symbols, then the longest waiting."""
     nights = {ticker.symbol: tonight(run, ticker) for ticker in tickers}
     with run.engine.connect() as connection:
         asked = news.last_asked(connection, source)
         counted = news.counted_days(connection, source, min(nights.values()))
     due = [ticker for ticker in tickers if (ticker.symbol, nights[ticker.symbol]) not in counted]
-    return sorted(due, key=lambda ticker: asked.get(ticker.symbol, date.min))
+    return sorted(due, key=lambda ticker: (ticker.symbol not in first, asked.get(ticker.symbol, date.min)))
 
 
 def save_answer(

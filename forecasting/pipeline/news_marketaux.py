@@ -1,6 +1,6 @@
 """Sharing out the day's requests to marketaux: tonight's counts, then more of tonight, then history."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date
 
@@ -38,11 +38,11 @@ class StoredQuota:
 
 def its_symbol(ticker: Ticker) -> str:
     """The ticker as marketaux writes it: BTCUSD for Yahoo's BTC-USD."""
-    usual = ticker.symbol.replace("-", "") if ticker.calendar == "24/7" else ticker.symbol
+    usual = ticker.symbol.replace("-", "") if ticker.kind == "CRYPTOCURRENCY" else ticker.symbol
     return ticker.news_symbol or usual
 
 
-def collect(run: Run, tickers: Sequence[Ticker]) -> None:
+def collect(run: Run, tickers: Sequence[Ticker], first: Collection[str]) -> None:
     service = Marketaux(run.settings, StoredQuota(run))
     failed: set[Ticker] = set()
 
@@ -62,7 +62,7 @@ def collect(run: Run, tickers: Sequence[Ticker]) -> None:
         save_answer(run, ticker, MARKETAUX, day, page.found, page.articles)
         return not page.is_last
 
-    due = in_turn(run, tickers, MARKETAUX)
+    due = in_turn(run, tickers, MARKETAUX, first)
     waiting = set(due)
     try:
         for number in range(1, run.settings.marketaux_pages + 1):

@@ -1,7 +1,7 @@
 """Collecting tonight's headlines from Yahoo."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -12,20 +12,19 @@ from forecasting.inputs.news import YAHOO
 from forecasting.pipeline.news_intake import in_turn, save_answer, tonight, warn
 from forecasting.pipeline.run import Run
 from forecasting.sources.pacing import GaveUpError, ServiceError
-from forecasting.sources.yahoo import yahoo_for
-from forecasting.sources.yahoo_news import get_headlines
+from forecasting.sources.yahoo import Yahoo, yahoo_for
+from forecasting.sources.yahoo_news import POOL, get_headlines
 from forecasting.store.tickers import Ticker
 
+_FULL = 0.9  # of the number asked for, in case Yahoo or yfinance drops a few
 
-def collect(run: Run, tickers: Sequence[Ticker]) -> None:
-    yahoo = yahoo_for(run.settings, (run.id, run.started))
-    due, empty = in_turn(run, tickers, YAHOO), []
-    deadline = time.monotonic() + run.settings.news_budget_seconds
+
+def collect(run: Run, tickers: Sequence[Ticker], first: Collection[str]) -> None:
+    yahoo = yahoo_for(run.settings, (run.id, run.started), run.settings.news_budget_seconds)
+    due, empty = in_turn(run, tickers, YAHOO, first), []
     for done, ticker in enumerate(run.track(due, "Yahoo headlines")):
         try:
-            if done and time.monotonic() > deadline:
-                raise GaveUpError("the time budget for headlines is spent")
-            articles = get_headlines(yahoo, ticker.symbol)
+            articles, count = _fetch(run, yahoo, ticker)
         except GaveUpError as error:
             warn(run, None, f"Yahoo's headlines for {len(due) - done} ticker(s) wait their turn: {error}")
             break
@@ -33,7 +32,7 @@ def collect(run: Run, tickers: Sequence[Ticker]) -> None:
             save_answer(run, ticker, YAHOO, tonight(run, ticker), None)
             warn(run, ticker.symbol, f"No headlines from Yahoo: {error}")
         else:
-            save_answer(run, ticker, YAHOO, tonight(run, ticker), _count(run, ticker, articles), articles)
+            save_answer(run, ticker, YAHOO, tonight(run, ticker), count, articles)
             if articles.empty:
                 empty.append(ticker.symbol)
     if empty:
@@ -41,11 +40,23 @@ def collect(run: Run, tickers: Sequence[Ticker]) -> None:
         run.report([Problem(None, "news", "info", f"Yahoo listed no headlines for {listed}: left unknown")])
 
 
-def _count(run: Run, ticker: Ticker, articles: pd.DataFrame) -> int | None:
-    """Tonight's headlines; unknown if the list is empty, or was full before it reached back to the close."""
+def _fetch(run: Run, yahoo: Yahoo, ticker: Ticker) -> tuple[pd.DataFrame, int | None]:
+    """The latest headlines and tonight's count. A busy day takes a second request, for all that Yahoo has."""
+    usual = run.settings.yahoo_headlines
+    articles = get_headlines(yahoo, ticker.symbol, usual)
+    count = _count(run, ticker, articles, usual)
+    if count is None and len(articles) and usual < POOL:
+        with suppress(ServiceError):  # the first list is still worth keeping
+            if len(more := get_headlines(yahoo, ticker.symbol, POOL)) > len(articles):
+                return more, _count(run, ticker, more, POOL)
+    return articles, count
+
+
+def _count(run: Run, ticker: Ticker, articles: pd.DataFrame, asked: int) -> int | None:
+    """Headlines between the last two closes; unknown if the list is empty, or full before it covers them."""
     published = articles["published_at"].dt.tz_convert(None).to_numpy("datetime64[s]")
-    close = get_calendar(ticker.calendar).close(tonight(run, ticker))
-    if articles.empty or (len(articles) >= run.settings.yahoo_headlines and published.min() >= close):
+    day = np.datetime64(tonight(run, ticker))
+    close_before, close = get_calendar(ticker.calendar).close([day - 1, day])
+    if articles.empty or (len(articles) >= _FULL * asked and not (published < close_before).any()):
         return None
-    close_before = get_calendar(ticker.calendar).close(np.datetime64(tonight(run, ticker)) - 1)
     return int(((published >= close_before) & (published < close)).sum())

@@ -1,6 +1,6 @@
 """Deciding what to ask Yahoo for each ticker, and what its answer or silence means."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
@@ -12,11 +12,11 @@ from forecasting.errors import Problem, Severity, describe
 from forecasting.ingest import prices as ingest
 from forecasting.ingest.price_basis import is_restated
 from forecasting.ingest.price_jumps import missing_days
-from forecasting.pipeline.prices import last_finished, save_bars
+from forecasting.pipeline.prices import days_behind, last_finished, save_bars
 from forecasting.pipeline.run import Run
 from forecasting.sources.markets import calendar_for
-from forecasting.sources.pacing import ServiceError
-from forecasting.sources.yahoo import NoPricesError, UnknownSymbolError, yahoo_for
+from forecasting.sources.pacing import GaveUpError, ServiceError, ThrottledError
+from forecasting.sources.yahoo import NoPricesError, UnknownSymbolError, Yahoo, yahoo_for
 from forecasting.sources.yahoo_data import Chart, Instrument, get_chart
 from forecasting.store import price_fetches, price_writes, tickers
 from forecasting.store.price_fetches import Fetched
@@ -27,24 +27,26 @@ _REFETCHES = 8  # some holes are Yahoo's for good
 _QUIET_DAYS = 5  # without prices, after which a ticker is taken to have stopped trading
 
 
-def fetch_all(run: Run, wanted: Sequence[Ticker], since: date | None) -> None:
+def fetch_all(run: Run, wanted: Sequence[Ticker], since: date | None, first: Collection[str]) -> None:
     symbols = [ticker.symbol for ticker in wanted]
     with run.engine.connect() as connection:
         stored, states = spans(connection, symbols), price_fetches.load(connection)
         current = {ticker.symbol: ticker for ticker in tickers.watchlist(connection, with_removed=True)}
+    yahoo = yahoo_for(run.settings, (run.id, run.started))
     fetches = [
-        _Fetch(run, current.get(symbol, ticker), stored.get(symbol), states.get(symbol, Fetched()), since)
+        _Fetch(
+            run, yahoo, current.get(symbol, ticker), stored.get(symbol), states.get(symbol, Fetched()), since
+        )
         for symbol, ticker in zip(symbols, wanted, strict=True)
     ]
     # If Yahoo cuts the run short, the next one starts with those that lost out.
     fetches.sort(key=lambda fetch: (fetch.state.misses, fetch.span.last if fetch.span else date.min))
+    fetches.sort(key=lambda fetch: fetch.ticker.symbol not in first)
     for fetch in run.track(fetches, "Fetching prices"):
         try:
             problems = fetch.update()
-        except NoPricesError as error:
-            problems = [fetch.no_prices(error)]
         except Exception as error:
-            problems = [fetch.problem("error", f"Fetching prices failed: {describe(error)}")]
+            problems = [fetch.failed(error)]
         if problems:
             run.report(problems)
 
@@ -52,6 +54,7 @@ def fetch_all(run: Run, wanted: Sequence[Ticker], since: date | None) -> None:
 @dataclass
 class _Fetch:
     run: Run
+    yahoo: Yahoo
     ticker: Ticker
     span: Span | None
     state: Fetched
@@ -74,20 +77,25 @@ class _Fetch:
                 self.state = replace(self.state, refetches=_REFETCHES)
         return problems + self._save(chart, whole=whole)
 
-    def no_prices(self, error: NoPricesError) -> Problem:
+    def failed(self, error: Exception) -> Problem:
+        """A miss sends the ticker to the back of the next run, unless Yahoo refused all tickers alike."""
         misses = self.state.misses + 1
-        with self.run.engine.begin() as connection:
-            price_fetches.record(connection, self.ticker.symbol, misses=misses)
+        if isinstance(error, ServiceError) and not isinstance(error, GaveUpError | ThrottledError):
+            with self.run.engine.begin() as connection:
+                price_fetches.record(connection, self.ticker.symbol, misses=misses)
         remove = f"`forecast remove {self.ticker.symbol}`"
-        if self.span and min(misses, self._days_behind(self.span.last)) >= _QUIET_DAYS:
-            silence = f"Yahoo had no prices on the last {misses} tries"
-            return self.problem("warning", f"{silence}. If it has stopped trading, {remove}", self.span.last)
+        if self.span and self.ticker.active and isinstance(error, NoPricesError):
+            last = self.span.last
+            if min(misses, days_behind(self.run, self.ticker, last)) >= _QUIET_DAYS:
+                silence = f"Yahoo had no prices on the last {misses} tries"
+                return self.problem("warning", f"{silence}. If it has stopped trading, {remove}", last)
         if not self.span and isinstance(error, UnknownSymbolError):
             return self.problem("error", f"{error}: check its spelling and suffix, or {remove}")
-        return self.problem("error", f"Fetching prices failed: {error}")
+        return self.problem("error", f"Fetching prices failed: {describe(error)}")
 
     def problem(self, severity: Severity, message: str, day: date | None = None) -> Problem:
-        return Problem(self.ticker.symbol, "prices", severity, message, day)
+        """A removed ticker is fetched only for its outcomes, and has often stopped trading."""
+        return Problem(self.ticker.symbol, "prices", severity if self.ticker.active else "info", message, day)
 
     def _start(self) -> date:
         """Where the whole history begins. It never moves forward, so that a refetch covers all of it."""
@@ -102,7 +110,7 @@ class _Fetch:
             return self._start()
         if state.refetches:
             return self._start()
-        if not self._days_behind(span.last):
+        if not days_behind(self.run, self.ticker, span.last):
             return None
         if not state.whole_at or (self.run.now - state.whole_at).days >= settings.price_refresh_days:
             return self._start()
@@ -114,14 +122,12 @@ class _Fetch:
     def _finished(self) -> date:
         return last_finished(self.run, get_calendar(self.ticker.calendar))
 
-    def _days_behind(self, last: date) -> int:
-        return len(get_calendar(self.ticker.calendar).between(last + timedelta(days=1), self._finished()))
-
     def _ask(self, first: date) -> Chart:
         # Until Yahoo has named the exchange the calendar is a guess, so the request is not cut to it.
         last = self._finished() if self.ticker.exchange else self.run.now.date() + timedelta(days=1)
-        yahoo = yahoo_for(self.run.settings, (self.run.id, self.run.started))
-        return get_chart(yahoo, self.ticker.symbol, first, last, retry_empty=self.state.misses < _QUIET_DAYS)
+        return get_chart(
+            self.yahoo, self.ticker.symbol, first, last, retry_empty=self.state.misses < _QUIET_DAYS
+        )
 
     def _adopt(self, instrument: Instrument) -> list[Problem]:
         """Take on what Yahoo says about the ticker. The currency follows once bars are saved in it."""
@@ -164,7 +170,7 @@ class _Fetch:
             state = {"misses": 0, "refetches": self._refetches(days, chart.instrument.first_trade, whole)}
             done = {"asked_from": self._start(), "whole_at": self.run.now} if whole else {}
             price_fetches.record(connection, symbol, **state, **done)
-        if behind := self._days_behind(last := days[-1].item()):
+        if behind := days_behind(self.run, self.ticker, last := days[-1].item()):
             hint = "; it may have stopped trading" if behind >= _QUIET_DAYS else ""
             message = f"Prices end on {last}, {behind} trading day{'s' * (behind > 1)} early{hint}"
             problems.append(self.problem("warning", message, last))

@@ -1,6 +1,6 @@
 """Storing prices, and keeping them up to date from Yahoo."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -9,33 +9,68 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from forecasting.calendars import TradingCalendar, get_calendar
+from forecasting.errors import ForecastError
 from forecasting.ingest import prices as ingest
+from forecasting.ingest.bars import Finding
+from forecasting.ingest.price_basis import contradiction
 from forecasting.pipeline.run import Run
 from forecasting.pipeline.saved import Saved
-from forecasting.store import price_writes
-from forecasting.store.tickers import Ticker
+from forecasting.store import price_fetches, price_writes
+from forecasting.store.tickers import Ticker, watchlist
+
+_WAIT_FOR_OUTCOME = timedelta(days=90)
 
 
-def fetch_prices(run: Run, tickers: Sequence[Ticker], since: date | None = None) -> None:
-    """Bring each ticker's bars up to its last finished day, and back to `since`."""
+def fetch_prices(
+    run: Run, tickers: Sequence[Ticker], since: date | None = None, first: Collection[str] = ()
+) -> None:
+    """Bring each ticker's bars up to its last finished day and back to `since`, the `first` symbols first."""
     from forecasting.pipeline.price_fetch import fetch_all  # an import of files need not load yfinance
 
-    fetch_all(run, tickers, since)
+    fetch_all(run, tickers, since, first)
 
 
-def save_bars(run: Run, connection: Connection, ticker: Ticker, bars: pd.DataFrame, source: str) -> Saved:
-    """Check the bars and store them, inside the caller's transaction. The caller reports the problems."""
+def fetch_removed(run: Run) -> None:
+    """Fetch removed tickers whose forecasts still lack an outcome, or removing would tidy the record."""
+    with run.engine.connect() as connection:
+        symbols = price_fetches.removed_with_open_forecasts(connection, run.now.date() - _WAIT_FOR_OUTCOME)
+        removed = [ticker for ticker in watchlist(connection, with_removed=True) if ticker.symbol in symbols]
+    if removed:
+        fetch_prices(run, removed)
+
+
+def save_bars(
+    run: Run,
+    connection: Connection,
+    ticker: Ticker,
+    bars: pd.DataFrame,
+    source: str,
+    *,
+    overwrite: bool = False,
+) -> Saved:
+    """Check the bars and store them, inside the caller's transaction. The caller reports the problems.
+
+    A file that contradicts the stored prices is refused, unless it is to `overwrite` them.
+    """
     calendar = get_calendar(ticker.calendar)
     from_yahoo = source == "yahoo"
     new = ingest.check(bars, calendar, last_finished(run, calendar), from_yahoo=from_yahoo)
     stored = price_writes.lock_stored(connection, ticker.symbol, run.now)
     saved = Saved(rejected=len(bars) - len(new.bars))
-    findings, fresh = [], new.bars.date
+    findings: list[Finding] = []
+    fresh = new.bars.date
+    if conflict := contradiction(stored.bars, new.bars):
+        if source == "file" and not overwrite:
+            raise ForecastError(
+                f"{ticker.symbol}: {conflict}, as if it were another ticker or listing. "
+                "Check --symbol, or give --overwrite if the stored prices are the wrong ones"
+            )
+        findings.append(Finding(new.bars.date[:1], f"Another series replaces the stored one: {conflict}"))
     if len(new.bars):
         # The stored unit stands, unless it has no name and Yahoo, or a file of all its days, differs.
         overruled = from_yahoo or np.isin(stored.bars.date, new.bars.date).all()
         keep_unit = ticker.currency is not None or not overruled
-        revision = ingest.revise(stored.bars, stored.suspect, new, calendar, keep_unit=keep_unit)
+        revision = ingest.revise(stored.bars, stored.verdicts, new, calendar, keep_unit=keep_unit)
         history, written = revision.history, revision.written
         sources = np.full(len(history), source, object)
         sources[~np.isin(history.date, new.bars.date)] = stored.source[
@@ -46,13 +81,13 @@ def save_bars(run: Run, connection: Connection, ticker: Ticker, bars: pd.DataFra
             stored,
             revision.rebasing,
             history[written],
-            revision.suspect[written],
+            revision.verdicts[written],
             sources[written],
         )
         added = len(history) - len(stored.bars)
         unchanged = int(revision.unchanged[np.searchsorted(history.date, new.bars.date)].sum())
         saved = replace(saved, added=added, unchanged=unchanged, changed=len(new.bars) - added - unchanged)
-        findings, fresh = revision.findings, history.date[written]
+        findings, fresh = findings + revision.findings, history.date[written]
     # Yahoo repeats its faults with each overlap; a file's are reported whenever it is imported.
     if from_yahoo and len(stored.bars):
         days = bars["date"].to_numpy("datetime64[D]")
@@ -69,3 +104,9 @@ def last_finished(run: Run, calendar: TradingCalendar) -> date:
     closed = calendar.last_closed(settled)
     yesterday = settled.astimezone(calendar.zone).date() - timedelta(days=1)
     return max(closed, min(yesterday, (calendar.after(closed) - 1).item()))
+
+
+def days_behind(run: Run, ticker: Ticker, last: date) -> int:
+    """How many trading days have finished since the ticker's bar of `last`."""
+    calendar = get_calendar(ticker.calendar)
+    return calendar.count(last, last_finished(run, calendar))

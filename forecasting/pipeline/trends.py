@@ -1,6 +1,6 @@
 """The two ways in for search interest: fetching it, and saving windows that came from elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 
 import numpy as np
@@ -19,12 +19,14 @@ from forecasting.store.trends_windows import Series
 MOST_WINDOWS = 1000
 
 
-def fetch_trends(run: Run, tickers: Sequence[Ticker], since: date | None = None) -> None:
-    """Recent days for every ticker, most stale first; then history back to `since`, while time lasts."""
+def fetch_trends(
+    run: Run, tickers: Sequence[Ticker], since: date | None = None, first: Collection[str] = ()
+) -> None:
+    """Recent days, most stale first, then history back to `since`. The `first` symbols get both first."""
     from forecasting.pipeline.trends_fetch import TrendsFetch  # imports need no pytrends
 
     if run.settings.trends_budget_seconds:
-        TrendsFetch(run, since).fetch(tickers)
+        TrendsFetch(run, since).fetch(tickers, first)
 
 
 def save_series(

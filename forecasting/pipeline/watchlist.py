@@ -52,7 +52,7 @@ def add(
 
 
 def remove(run: Run, symbols: Sequence[str]) -> list[str]:
-    """Stop fetching and forecasting the symbols. Their history stays."""
+    """Stop forecasting the symbols. Their history stays, and their open forecasts are still scored."""
     wanted = list(dict.fromkeys(map(clean_symbol, symbols)))
     with run.engine.begin() as connection:
         known = {ticker.symbol for ticker in tickers.watchlist(connection, with_removed=True)}

@@ -5,7 +5,10 @@ from pydantic import BaseModel, Field, SecretStr
 
 class NewsSettings(BaseModel):
     yahoo_headlines: int = Field(
-        default=50, ge=0, le=200, description="Latest headlines asked of Yahoo per ticker; 0 asks for none."
+        default=50,
+        ge=0,
+        le=200,
+        description="Latest headlines asked of Yahoo per ticker, or 200 on a busier day; 0 asks for none.",
     )
     news_budget_seconds: float = Field(
         default=300, gt=0, description="Time that each news service gets per night; the rest take turns."

@@ -16,6 +16,12 @@ class PriceSettings(BaseModel):
     earnings_refresh_days: int = Field(
         default=7, ge=1, description="Days between fetches of a ticker's earnings dates."
     )
+    earnings_budget_seconds: float = Field(
+        default=1500,
+        gt=0,
+        le=86_400,
+        description="Time a run may spend on earnings dates; the rest take turns.",
+    )
     yahoo_repair: bool = Field(default=True, description="Let yfinance mend bars before the job's checks.")
     yahoo_pause_seconds: float = Field(default=1, ge=0, le=600, description="Pause between calls to Yahoo.")
     yahoo_retry_seconds: float = Field(

@@ -9,9 +9,8 @@ import pandas as pd
 from pytrends.exceptions import ResponseError
 from pytrends.request import TrendReq
 
-from forecasting.errors import describe
 from forecasting.settings import Settings
-from forecasting.sources.pacing import Pacer, ServiceError, ThrottledError, TransientError
+from forecasting.sources.pacing import BadReplyError, Pacer, ServiceError, ThrottledError, failure_of
 
 Answer = TypeVar("Answer")
 
@@ -71,8 +70,8 @@ class GoogleTrends:
                     raise ServiceError(
                         "Google answered 400; check the keyword, region and category"
                     ) from None
-                raise TransientError(f"Google answered {status} without data") from None
+                raise BadReplyError(f"Google answered {status} without data") from None
             except Exception as error:
-                raise TransientError(describe(error)[:200]) from None
+                raise failure_of("Google", error) from None
 
         return self.pacer.call(attempt)

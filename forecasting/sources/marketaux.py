@@ -20,6 +20,7 @@ from forecasting.sources.pacing import (
     ServiceError,
     ThrottledError,
     TransientError,
+    failure_of,
 )
 
 _API = "https://api.marketaux.com/v1"
@@ -119,10 +120,8 @@ class Marketaux:
             if response.status_code == 200:
                 return read(response.json())
             failure = self._failure(response)
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            failure = TransientError(f"marketaux's reply could not be read ({type(error).__name__})")
         except Exception as error:
-            failure = TransientError(f"marketaux could not be reached ({type(error).__name__})")
+            failure = failure_of("marketaux", error)
         if isinstance(failure, QuotaSpentError):
             self._quota.exhaust()
         raise failure  # outside the handlers, so that no error holding the URL is chained to it

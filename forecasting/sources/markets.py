@@ -6,7 +6,12 @@ from forecasting.calendars import WEEKDAYS
 from forecasting.errors import UsageError
 
 _SYMBOL = re.compile(r"\^?[A-Z0-9][A-Z0-9&._=-]{0,31}")
-_CRYPTO_PAIR = re.compile(r".+-(USD|USDT|USDC|EUR|GBP|JPY|CAD|AUD|CNY|INR|KRW|BTC|ETH)")
+_SPELLINGS = {
+    "CRYPTOCURRENCY": r".+-(USD|USDT|USDC|EUR|GBP|JPY|CAD|AUD|CNY|INR|KRW|BTC|ETH)",
+    "CURRENCY": r".+=X",
+    "FUTURE": r".+=F",
+    "INDEX": r"\^.+",
+}
 _US_SHARE_CLASS = re.compile(r"([A-Z]{1,5})[./]([ABC])")
 
 # Calendar: Yahoo's suffixes, its exchange codes, and well-known indices. A market without a calendar
@@ -64,13 +69,21 @@ def clean_symbol(text: str) -> str:
     return symbol
 
 
+def kind_of(symbol: str, instrument_type: str | None = None) -> str:
+    """Yahoo's type for the symbol, such as EQUITY or CRYPTOCURRENCY, or else what its spelling suggests."""
+    if instrument_type:
+        return instrument_type
+    return next((kind for kind, spelling in _SPELLINGS.items() if re.fullmatch(spelling, symbol)), "EQUITY")
+
+
 def calendar_for(
     symbol: str, exchange: str | None = None, instrument_type: str | None = None, zone: str | None = None
 ) -> str:
     """The calendar's name, from what Yahoo says about the symbol or else from its spelling."""
-    if instrument_type == "CRYPTOCURRENCY" or (not instrument_type and _CRYPTO_PAIR.fullmatch(symbol)):
+    kind = kind_of(symbol, instrument_type)
+    if kind == "CRYPTOCURRENCY":
         return "24/7"
-    if instrument_type in ("CURRENCY", "FUTURE") or symbol.endswith(("=X", "=F")):
+    if kind in ("CURRENCY", "FUTURE"):
         return "24/5"
     suffix = symbol[symbol.rindex(".") :] if "." in symbol else None
     for clue in (symbol if symbol.startswith("^") else None, suffix, exchange):

@@ -1,6 +1,7 @@
 """Calling Yahoo through yfinance: its set-up, its pace, and what its errors mean."""
 
 import logging
+import math
 import warnings
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -9,9 +10,16 @@ import yfinance as yf
 from yfinance import exceptions
 from yfinance.data import YfData
 
-from forecasting.errors import describe
 from forecasting.settings import Settings
-from forecasting.sources.pacing import Answer, Pacer, ServiceError, ThrottledError, TransientError
+from forecasting.sources.pacing import (
+    Answer,
+    BadReplyError,
+    Pacer,
+    ServiceError,
+    ThrottledError,
+    TransientError,
+    failure_of,
+)
 
 
 class NoPricesError(ServiceError):
@@ -22,7 +30,7 @@ class UnknownSymbolError(NoPricesError):
     """Yahoo says that it has no such symbol."""
 
 
-class EmptyReplyError(NoPricesError, TransientError):
+class EmptyReplyError(NoPricesError, BadReplyError):
     """A reply without bars, which is also how throttling can look."""
 
 
@@ -50,11 +58,12 @@ class Yahoo:
 _latest: dict[Hashable, Yahoo] = {}
 
 
-def yahoo_for(settings: Settings, run_key: Hashable) -> Yahoo:
-    """The same Yahoo for each step of a run, so that all of them leave it alone once it has refused."""
+def yahoo_for(settings: Settings, run_key: Hashable, budget: float = math.inf) -> Yahoo:
+    """Yahoo for one step, with `budget` seconds. A run's steps share its time budget and any 429."""
     if run_key not in _latest:
         _latest.clear()
         _latest[run_key] = Yahoo(settings)
+    _latest[run_key].pacer.begin_step(budget)
     return _latest[run_key]
 
 
@@ -75,13 +84,12 @@ def _classify(error: Exception) -> ServiceError:
     if isinstance(error, exceptions.YFRateLimitError):
         return ThrottledError("Yahoo is limiting requests (429)")
     not_found = "No data found" in (getattr(error, "yahoo_reason", None) or "")
-    if not_found or isinstance(error, exceptions.YFTzMissingError):
+    refused_url = str(getattr(getattr(error, "response", None), "url", ""))
+    # yfinance asks for a quote only after the chart has said that there is no such symbol.
+    if not_found or isinstance(error, exceptions.YFTzMissingError) or "/v7/finance/quote" in refused_url:
         return UnknownSymbolError("Yahoo does not know this symbol")
     if isinstance(error, exceptions.YFPricesMissingError):
         return EmptyReplyError("Yahoo's reply held no prices")
     if isinstance(error, exceptions.YFDataException):
         return TransientError("Yahoo is down")
-    if isinstance(error, OSError) and not isinstance(error, ValueError):
-        # The text of a network error can hold the address, with its crumb, or a proxy's password.
-        return TransientError(f"Yahoo could not be reached ({type(error).__name__})")
-    return TransientError(f"Yahoo's reply could not be read ({describe(error)[:120]})")
+    return failure_of("Yahoo", error)

@@ -8,12 +8,15 @@ import yfinance as yf
 from forecasting.sources.articles import articles_frame
 from forecasting.sources.yahoo import Yahoo
 
+POOL = 200
+"""The most headlines that Yahoo keeps for a ticker."""
 
-def get_headlines(yahoo: Yahoo, symbol: str) -> pd.DataFrame:
+
+def get_headlines(yahoo: Yahoo, symbol: str, count: int) -> pd.DataFrame:
     """An empty frame proves nothing: yfinance also answers so to Yahoo's errors."""
 
     def ask() -> pd.DataFrame:
-        items = yf.Ticker(symbol).get_news(count=yahoo.settings.yahoo_headlines)
+        items = yf.Ticker(symbol).get_news(count=count)
         return articles_frame(symbol, map(_article, items))
 
     return yahoo.call(ask)

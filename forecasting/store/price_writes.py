@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, Text, bindparam, delete, func, insert, literal, select, update
 
 from forecasting.calendars import Days
-from forecasting.ingest.bars import IN_PRICE_UNITS, VALUES, Bars, Mask
+from forecasting.ingest.bars import FAULTY, IN_PRICE_UNITS, PAUSED, SOUND, VALUES, Bars, Verdicts
 from forecasting.ingest.price_basis import Rebasing
 from forecasting.store import bulk
 from forecasting.store.locks import Lock
@@ -31,7 +31,7 @@ _LAST_WRITES = select(
 class Stored:
     symbol: str
     bars: Bars
-    suspect: Mask
+    verdicts: Verdicts
     source: NDArray[np.object_]
     known_at: datetime
     """The time of the next write: later than the last one, so that versions have an order."""
@@ -44,12 +44,13 @@ def lock_stored(connection: Connection, symbol: str, now: datetime) -> Stored:
     known_at = max([now, *(last + timedelta(microseconds=1) for last in (written, rebased) if last)])
     if not written:
         nothing = Bars(np.empty(0, "datetime64[D]"), *(np.empty(0) for _ in VALUES))
-        return Stored(symbol, nothing, np.empty(0, bool), np.empty(0, object), known_at)
-    query = select(*prices.c[("date", *VALUES, "suspect", "source")]).where(prices.c.symbol == symbol)
-    rows = bulk.read_rows(connection, query.order_by(prices.c.date))
-    return Stored(
-        symbol, Bars.of(rows), rows["suspect"].to_numpy(bool), rows["source"].to_numpy(object), known_at
+        return Stored(symbol, nothing, np.empty(0, np.int8), np.empty(0, object), known_at)
+    query = select(*prices.c[("date", *VALUES, "suspect", "paused", "source")]).where(
+        prices.c.symbol == symbol
     )
+    rows = bulk.read_rows(connection, query.order_by(prices.c.date))
+    verdicts = np.select(list(rows[["paused", "suspect"]].to_numpy(bool).T), [PAUSED, FAULTY], SOUND)
+    return Stored(symbol, Bars.of(rows), verdicts.astype(np.int8), rows["source"].to_numpy(object), known_at)
 
 
 def write(
@@ -57,7 +58,7 @@ def write(
     stored: Stored,
     rebasing: Rebasing,
     bars: Bars,
-    suspect: Mask,
+    verdicts: Verdicts,
     source: NDArray[np.object_],
 ) -> None:
     """Rescale the ticker's history, then add `bars` or put them in place of the stored ones."""
@@ -65,11 +66,11 @@ def write(
     if rebasing:
         _rebase(connection, stored, rebasing)
     if len(bars):
-        _copy(connection, stored, bars, suspect, source)
+        _copy(connection, stored, bars, verdicts, source)
 
 
 def _copy(
-    connection: Connection, stored: Stored, bars: Bars, suspect: Mask, source: NDArray[np.object_]
+    connection: Connection, stored: Stored, bars: Bars, verdicts: Verdicts, source: NDArray[np.object_]
 ) -> None:
     """COPY in Postgres's binary format, as printing and parsing the numbers would be most of an import."""
     known_at = np.datetime64(stored.known_at.astimezone(UTC).replace(tzinfo=None), "us")
@@ -77,7 +78,8 @@ def _copy(
         "symbol": np.full(len(bars), stored.symbol.encode()),
         "date": (bars.date - POSTGRES_EPOCH).astype(">i4"),
         **{name: getattr(bars, name).astype(">f8") for name in VALUES},
-        "suspect": suspect,
+        "suspect": verdicts != SOUND,
+        "paused": verdicts == PAUSED,
         "source": source.astype(bytes),
         "known_at": np.full(len(bars), (known_at - POSTGRES_EPOCH).astype(int), ">i8"),
     }

@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.trends_rebuild import answer, chain_plan, chained, error, jointly
+from benchmarks.trends_rebuild import answer, chain_plan, chained, error, first_fetch, jointly
 from forecasting.ingest.trends_hindsight import stretches_of
-from forecasting.ingest.trends_plan import first_fetch
 from forecasting.ingest.trends_rebuild import rebuild
 from forecasting.ingest.trends_windows import Window
 from tests.support.interest import as_google, series, true_interest

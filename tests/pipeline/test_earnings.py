@@ -5,11 +5,13 @@ import pandas as pd
 import pytest
 
 from forecasting.pipeline.earnings import fetch_earnings, save_earnings
+from forecasting.pipeline.news import fetch_headlines
 from forecasting.pipeline.saved import Saved
 from forecasting.store.earnings import load_earnings
 from forecasting.store.runs import problems_of
 from forecasting.store.tickers import Ticker
 from tests.support.markets import random_bars
+from tests.support.news import serve_news, watch
 from tests.support.yahoo import StandInYahoo
 
 ZORB = Ticker("ZORB")
@@ -23,9 +25,9 @@ def yahoo():
 
 @pytest.fixture
 def fetch(yahoo, run_at, engine):
-    def at(moment, tickers=(ZORB,)):
-        with run_at(moment) as run:
-            fetch_earnings(run, tickers)
+    def at(moment, tickers=(ZORB,), first=(), **flags):
+        with run_at(moment, **flags) as run:
+            fetch_earnings(run, tickers, first)
         with engine.connect() as connection:
             return problems_of(connection, run.id)
 
@@ -103,11 +105,14 @@ def test_new_york_hours_are_read_in_the_exchanges_zone(yahoo, fetch, engine):
 def test_only_shares_are_asked_weekly_and_near_a_release(yahoo, fetch):
     yahoo.list("ZORB", random_bars(days=5), earnings=["2025-03-20 16:00"])
     tickers = [ZORB, Ticker("SPY", instrument_type="ETF"), Ticker("BTC-USD", "24/7"), Ticker("^GSPC")]
-    counts = []
-    for day in (1, 2, 7, 8, 9, 10, 11, 12):
-        fetch(f"2025-03-{day:02} 02:30", tickers)
-        counts.append(len(yahoo.requests))
-    assert counts == [1, 1, 1, 2, 2, 3, 3, 4]
+    days = pd.date_range("2025-02-01 02:30", "2025-03-20 02:30")
+    asked = pd.Series(0, days)
+    for day in days:
+        yahoo.requests.clear()
+        fetch(str(day), tickers)
+        asked[day] = len(yahoo.requests)
+    assert asked.iloc[0] == asked.max() == 1
+    assert (asked["2025-02-02":"2025-03-08"].sum(), asked["2025-03-11":].sum()) == (5, 5)
 
 
 @pytest.mark.parametrize("fault", ["429", "timeout", "html"])
@@ -116,3 +121,32 @@ def test_a_failure_is_a_warning_and_keeps_the_dates(yahoo, fetch, save, engine, 
     yahoo.fail(fault, route="earnings", times=math.inf)
     assert [problem.severity for problem in fetch("2025-03-07 02:30")] == ["warning"]
     assert loaded(engine) == [["2025-04-24", "2025-03-05", "NaT"]]
+
+
+def test_a_watchlists_weekly_refreshes_are_spread_over_the_nights(yahoo, fetch):
+    tickers = [Ticker(f"T{number}") for number in range(42)]
+    counts = []
+    for day in range(1, 9):
+        yahoo.requests.clear()
+        fetch(f"2025-03-0{day} 02:30", tickers)
+        counts.append(len(yahoo.requests))
+    assert counts[0] == sum(counts[1:]) == 42 and max(counts[1:]) <= 12
+
+
+def test_tickers_take_turns_in_the_budget_even_failing_ones_and_wanted_ones_go_first(yahoo, fetch):
+    yahoo.fail("timeout", "AAA", route="earnings", times=math.inf)
+    tickers = [Ticker("AAA"), Ticker("BBB"), ZORB]
+    for first in (["ZORB"], [], [], []):
+        fetch("2025-03-06 02:30", tickers, first, earnings_budget_seconds=1e-9, yahoo_attempts=1)
+    assert [request.symbol for request in yahoo.requests] == ["ZORB", "AAA", "BBB", "AAA"]
+
+
+def test_failing_earnings_pages_do_not_stop_headlines(yahoo, run_at):
+    serve_news(yahoo)
+    yahoo.fail("timeout", route="earnings", times=math.inf)
+    tickers = [Ticker(symbol) for symbol in "ABCDEF"]
+    with run_at("2025-03-06 02:30", yahoo_attempts=1) as run:
+        watch(run, *tickers)
+        fetch_earnings(run, tickers)
+        fetch_headlines(run, tickers)
+    assert (len(yahoo.asked("earnings")), len(yahoo.asked("news"))) == (5, 6)

@@ -30,11 +30,11 @@ def articles(yahoo):
 
 @pytest.fixture
 def night(run_at, yahoo, articles):
-    def fetch(moment="2025-03-06 02:30", tickers=(ZORB,), **flags):
+    def fetch(moment="2025-03-06 02:30", tickers=(ZORB,), first=(), **flags):
         yahoo.now = moment
         with run_at(moment, **flags) as run:
             watch(run, *tickers)
-            fetch_headlines(run, tickers)
+            fetch_headlines(run, tickers, first)
         return run
 
     return fetch
@@ -73,8 +73,16 @@ def test_a_rate_limit_ends_the_asking(night, yahoo):
     assert select(run, "SELECT DISTINCT severity FROM problems") == [("warning",)]
 
 
-def test_a_list_that_is_full_before_it_reaches_the_close_gives_no_count(night):
-    assert select(night(yahoo_headlines=1), "SELECT articles FROM news_counts") == [(None,)]
+@pytest.mark.parametrize(("published", "count", "requests"), [(20, 21, 1), (120, 121, 2), (250, None, 2)])
+def test_a_busy_day_is_counted_whole_or_not_at_all(night, yahoo, articles, published, count, requests):
+    articles["ZORB"] += [("2025-03-05 16:00", f"Story {number}") for number in range(published)]
+    assert select(night(), "SELECT articles FROM news_counts") == [(count,)]
+    assert len(yahoo.asked("news")) == requests
+
+
+def test_wanted_tickers_are_asked_for_first(night, yahoo):
+    night(tickers=[QUUX, ZORB], first={"ZORB"}, news_budget_seconds=1e-9)
+    assert [request.symbol for request in yahoo.asked("news")] == ["ZORB"]
 
 
 def test_tickers_take_turns_in_the_time_budget_even_those_without_news(night, yahoo):

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from forecasting.pipeline.prices import fetch_prices, save_bars
+from forecasting.pipeline.prices import fetch_prices, fetch_removed, save_bars
 from forecasting.sources.markets import calendar_for
 from forecasting.store import tickers
 from forecasting.store.runs import problems_of
 from forecasting.store.tickers import Ticker
+from tests.support.forecasts import forecasts_from, store_forecasts
 from tests.support.markets import random_bars
 from tests.support.yahoo import FAULTS, StandInYahoo
 
@@ -29,7 +30,7 @@ def yahoo():
 def night(yahoo, engine, run_at):
     """Fetches on the evening of a day, or at a UTC time, and returns the problems."""
 
-    def fetch(day, symbols=None, since=None, **flags):
+    def fetch(day, symbols=None, since=None, first=(), **flags):
         moment = pd.Timestamp(day) + pd.Timedelta(hours=0 if " " in day else 26.5)
         yahoo.now = moment.to_pydatetime().replace(tzinfo=UTC)
         yahoo.requests.clear()
@@ -37,7 +38,7 @@ def night(yahoo, engine, run_at):
         with run_at(yahoo.now, **flags) as run:
             with engine.begin() as connection:
                 tickers.add_missing(connection, wanted, run.now)
-            fetch_prices(run, wanted, since)
+            fetch_prices(run, wanted, since, first)
         with engine.connect() as connection:
             return problems_of(connection, run.id)
 
@@ -281,3 +282,49 @@ def test_an_old_fault_is_reported_once_and_never_replaces_a_good_bar(yahoo, nigh
     bars.loc[35, ["open", "high", "low", "close"]] = np.nan
     assert night("2025-03-06") == []
     assert good in list(stored()["close"])
+
+
+@pytest.mark.parametrize(("fault", "nights"), [("html", 1), ("empty", 1), ("timeout", 2)])
+def test_a_row_of_broken_tickers_does_not_cost_the_others_their_prices(yahoo, night, stored, fault, nights):
+    for symbol in ["A", "B", "C", "D", "E", "ZORB"]:
+        yahoo.list(symbol, random_bars(symbol, days=20))
+        yahoo.fail(fault, symbol, times=0 if symbol == "ZORB" else math.inf)
+    for _ in range(nights):  # five time-outs look like an outage, but only once
+        problems = night("2025-03-05", yahoo_repair=False)
+    assert [problem.symbol for problem in problems] == list("ABCDE")
+    assert len(stored()) == 20
+
+
+def test_wanted_tickers_are_asked_for_first(yahoo, night):
+    for symbol in ("AAA", "ZORB"):
+        yahoo.list(symbol, random_bars(symbol, days=20))
+    night("2025-03-05", first={"ZORB"})
+    assert [request.symbol for request in yahoo.asked("bars")] == ["ZORB", "AAA"]
+
+
+def test_a_removed_ticker_is_fetched_until_its_forecasts_are_due(yahoo, night, stored, engine, run_at):
+    for symbol in ("ZORB", "GONE", "NONE"):
+        yahoo.list(symbol, random_bars(symbol, last="2025-03-31", days=40))
+    night("2025-03-05")
+    store_forecasts(engine, *(forecasts_from(stored(it).tail(1), horizon=2) for it in ("ZORB", "GONE")))
+    with engine.begin() as connection:
+        for symbol in yahoo.listings:
+            tickers.change(connection, symbol, active=False)
+    del yahoo.listings["GONE"]
+    asked = []
+    for moment in ("2025-03-07 02:30", "2025-03-08 02:30", "2025-03-11 02:30", "2025-07-01 02:30"):
+        yahoo.now = moment
+        yahoo.requests.clear()
+        with run_at(moment) as run:
+            fetch_removed(run)
+        asked.append({request.symbol for request in yahoo.requests})
+    assert asked == [{"ZORB", "GONE"}, {"ZORB", "GONE"}, {"GONE"}, set()]
+    assert stored()["date"].iloc[-1] == pd.Timestamp("2025-03-07")
+    assert set(pd.read_sql("problems", engine)["severity"]) == {"info"}
+
+
+def test_another_series_from_yahoo_replaces_the_stored_one_with_a_warning(yahoo, night):
+    yahoo.list("ZORB", random_bars("QUIL", days=40))
+    night("2025-03-04")
+    yahoo.list("ZORB", random_bars(days=40))
+    assert any("Another series" in it.message and it.severity == "warning" for it in night("2025-03-05"))

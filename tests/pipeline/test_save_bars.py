@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from forecasting.errors import ForecastError
 from forecasting.pipeline.prices import save_bars
 from forecasting.pipeline.saved import Saved
 from forecasting.store.prices import Span, load_histories, spans
@@ -118,3 +119,40 @@ def test_nothing_usable_stores_nothing(save, connection):
     assert (saved.rejected, len(saved.problems)) == (3, 3)
     assert save(pd.DataFrame({"date": days[:0], "close": []})) == Saved()
     assert load_histories(connection, [ZORB]) == []
+
+
+@pytest.mark.parametrize("days", [5, 100])
+def test_the_same_share_in_another_currency_is_refused(save, connection, bars, days):
+    save(bars)
+    rate = 0.9 + 0.003 * (-1) ** np.arange(100)
+    with pytest.raises(ForecastError, match="another ticker or listing"):
+        save(bars.assign(**{name: bars[name] * rate for name in PRICES}).tail(days))
+    assert_stored(connection, bars)
+
+
+def test_a_cheap_share_rounded_to_cents_is_the_same_share(save, bars):
+    closes = bars[["date"]].assign(close=bars["close"] / bars["close"].mean())
+    save(closes)
+    assert save(closes.round({"close": 2})).rejected == 0
+
+
+@pytest.mark.parametrize("flat_bars", [True, False])
+@pytest.mark.parametrize(("volume", "doubted"), [(40, False), (1, True)])
+def test_a_crash_on_heavy_volume_after_a_halt_is_left_alone(
+    save, connection, bars, flat_bars, volume, doubted
+):
+    halt, reopening = range(60, 66), 66
+    bars.loc[halt, PRICES] = [bars["close"][59]] * 4 + [bars["adj_close"][59]]
+    bars.loc[halt, "volume"] = 0
+    bars.loc[reopening:, PRICES] *= 0.3 if volume > 1 else 0.95
+    bars.loc[reopening, "volume"] = bars["volume"].median() * volume
+    save(bars if flat_bars else bars.drop(halt))
+    stored = pd.read_sql("prices", connection).set_index("date")
+    assert stored["suspect"][bars["date"][reopening]] == doubted
+    assert stored["paused"].equals(stored["suspect"])
+
+
+def test_a_false_jump_after_a_pause_is_not_merely_paused(save, connection, bars):
+    bars.loc[66:, PRICES] /= 10
+    save(bars.drop(range(60, 66)))
+    assert pd.read_sql("SELECT paused FROM prices WHERE suspect", connection)["paused"].tolist() == [False]

@@ -1,13 +1,15 @@
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from forecasting.ingest.trends_plan import first_fetch
+from benchmarks.trends_rebuild import first_fetch
 from forecasting.pipeline.trends import fetch_trends, save_series
+from forecasting.sources.pacing import Pacer
 from forecasting.store.runs import problems_of
 from forecasting.store.tickers import Ticker, add_missing, watchlist
 from tests.support.google import NO_WAITING, stand_in_google
@@ -27,13 +29,13 @@ def google():
 def night(run_at, engine, google):
     """Fetches at 21:30 in New York on a day, and returns the problems. `google.queries` are that night's."""
 
-    def fetch(day, tickers=(ZORB,), since=RECENT, **flags):
+    def fetch(day, tickers=(ZORB,), since=RECENT, first=(), **flags):
         google.now = pd.Timestamp(f"{day} 21:30", tz="America/New_York").to_pydatetime()
         google.queries.clear()
         with run_at(google.now, **NO_WAITING, **flags) as run:
             with engine.begin() as connection:
                 add_missing(connection, tickers, run.now)
-            fetch_trends(run, tickers, since)
+            fetch_trends(run, tickers, since, first)
         with engine.connect() as connection:
             problems = problems_of(connection, run.id)
         assert all(problem.severity != "error" for problem in problems)
@@ -222,3 +224,35 @@ def test_hindsight_has_the_lag_of_real_nights(night, engine, calendar, lag):
     rows = rows[rows.index.day_of_week.isin([1, 2, 3])]
     assert set(rows.hindsight) == {True, False}
     assert np.unique((rows.index - rows.through).dt.days).tolist() == [lag]
+
+
+@pytest.fixture
+def second_per_query(monkeypatch, google):
+    paced = partial(Pacer, clock=lambda: len(google.queries))
+    monkeypatch.setattr("forecasting.sources.google_trends.Pacer", paced)
+
+
+@pytest.mark.usefixtures("second_per_query")
+def test_a_list_too_long_for_one_run_still_gets_its_history(night, engine):
+    since, tickers = date(2024, 3, 1), [Ticker(f"T{n}", keyword=f"term {n}") for n in range(6)]
+    for day in days("2025-03-03", "2025-03-06"):
+        night(day, tickers, since, trends_budget_seconds=9)
+    assert all(stored_trends(engine, one.symbol).index[0] <= pd.Timestamp(since) for one in tickers)
+
+
+@pytest.mark.usefixtures("second_per_query")
+def test_time_that_history_does_not_need_goes_to_recent_days(night, google):
+    tickers = [Ticker(f"T{n}", keyword=f"term {n}") for n in range(6)]
+    assert night("2025-03-05", tickers, trends_budget_seconds=12) == []
+    assert len(google.queries) == 12
+
+
+def test_a_wanted_ticker_gets_its_history_before_the_others_get_anything(night, google):
+    night("2025-03-05", [QUIL, ZORB], date(2024, 3, 1), first={"ZORB"})
+    assert "".join(keyword[0] for keyword, _ in google.queries) == "zzzqqq"
+
+
+def test_a_row_of_failing_keywords_does_not_stop_the_rest(night, google, engine):
+    google.faults = [500] * 5
+    night("2025-03-05", [*(Ticker(it, keyword=it) for it in "ABCDE"), ZORB], trends_attempts=1)
+    assert worst_error(engine) < 0.06

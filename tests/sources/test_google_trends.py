@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 import pandas as pd
 import pytest
+import requests
 
 from forecasting.ingest.trends_windows import Window
 from forecasting.settings import load_settings
@@ -70,3 +71,12 @@ def test_by_default_queries_are_spaced_and_a_refusal_is_waited_out_then_final():
         with pytest.raises(GaveUpError):
             client.last_week_by_hour(ZORB)
     assert waits == pytest.approx([10, 60, 120], abs=2) and len(google.queries) == 4
+
+
+def test_a_network_errors_text_is_withheld(client):
+    def refuse(request):
+        raise requests.ConnectionError("Cannot connect to the proxy ann:hunter2@proxy.example")
+
+    with answering_as_google(refuse), pytest.raises(ServiceError) as caught:
+        client.interest(ZORB, *FEBRUARY)
+    assert str(caught.value) == "Google could not be reached (ConnectionError)"

@@ -1,6 +1,13 @@
 import pytest
 
-from forecasting.sources.pacing import GaveUpError, Pacer, ServiceError, ThrottledError, TransientError
+from forecasting.sources.pacing import (
+    BadReplyError,
+    GaveUpError,
+    Pacer,
+    ServiceError,
+    ThrottledError,
+    TransientError,
+)
 
 
 @pytest.fixture
@@ -52,3 +59,20 @@ def test_no_wait_runs_past_the_budget(pacer, waits):
     with pytest.raises(GaveUpError, match="budget"):
         pacer.call(failing())
     assert waits == [996, 5]
+
+
+def test_bad_replies_end_the_retries_but_not_the_asking(pacer, waits):
+    for _ in range(5):
+        with pytest.raises(BadReplyError):
+            pacer.call(failing(BadReplyError, BadReplyError, BadReplyError))
+    assert waits == [5, 10, 1, 5, 10, 1, 1, 1]
+    assert pacer.call(failing()) == pacer.call(failing(BadReplyError)) == "answer"
+
+
+@pytest.mark.parametrize(("error", "carries_over"), [(ThrottledError, True), (TransientError, False)])
+def test_only_a_rate_limit_carries_over_to_the_next_step(pacer, error, carries_over):
+    while not pacer.gave_up:
+        with pytest.raises(error):
+            pacer.call(failing(error, error, error))
+    pacer.begin_step()
+    assert bool(pacer.gave_up) == carries_over

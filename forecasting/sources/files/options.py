@@ -22,3 +22,5 @@ class ReadOptions:
     """The zone of times of day that are written without one."""
     term: str | None = None
     window: str | None = None
+    overwrite: bool = False
+    """Whether prices that contradict the stored ones take their place."""

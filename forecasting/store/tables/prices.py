@@ -22,7 +22,13 @@ def _bar_columns() -> list[Column[Any]]:
         column(
             "suspect",
             Boolean,
-            "The move into this bar is a fault: never trained on or scored.",
+            "The move into this bar is a fault: never trained on, nor scored unless paused.",
+            server_default=false(),
+        ),
+        column(
+            "paused",
+            Boolean,
+            "Suspect only because the price was stale or days are missing: the level is sound.",
             server_default=false(),
         ),
         column("source", Text, "Where the bar came from: yahoo, file or demo.", server_default="file"),
@@ -64,8 +70,9 @@ yahoo_fetches = Table(
     column("asked_from", Date, "The earliest day that Yahoo has answered for.", nullable=True),
     column("whole_at", Instant, "When the whole history was last fetched.", nullable=True),
     column("refetches", Integer, "Whole fetches still to try, as days were missing.", server_default="0"),
-    column("misses", Integer, "Fetches in a row for which Yahoo had no prices.", server_default="0"),
+    column("misses", Integer, "Fetches in a row that brought no prices.", server_default="0"),
     column("earnings_at", Instant, "When earnings dates were last fetched.", nullable=True),
+    column("earnings_tried_at", Instant, "When they were last asked for, even in vain.", nullable=True),
     comment="What has been asked of Yahoo for each ticker, which decides the next request.",
 )
 

@@ -156,3 +156,14 @@ def test_headlines_are_stored_as_text(forecast, rows):
     assert "1 added" in forecast("import", "headlines", path)[1]
     assert "0 added, 0 changed, 1 unchanged" in forecast("import", "headlines", path)[1]
     assert rows("SELECT symbol, title FROM headlines") == [("ZORB", title)]
+
+
+def test_another_tickers_file_is_refused_unless_it_is_to_overwrite(forecast, rows):
+    forecast("import", "prices", price_file())
+    stored = rows("SELECT * FROM prices ORDER BY date")
+    call = ("import", "prices", price_file("QUIL"), "--symbol", "ZORB")
+    status, printed = forecast(*call)
+    assert status == 1 and "daily moves differ from the stored ones" in printed and "--overwrite" in printed
+    assert rows("SELECT * FROM prices ORDER BY date") == stored
+    status, printed = forecast(*call, "--overwrite")
+    assert status == 0 and "30 changed" in printed

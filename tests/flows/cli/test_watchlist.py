@@ -97,3 +97,12 @@ def test_recorded_searches_give_the_main_listing(forecast, watched, yahoo, share
         ]
     forecast("add", *yahoo.searches)
     assert {symbol: t.calendar for symbol, t in watched().items()} == {"AAPL": "XNYS", "BMW.DE": "XETR"}
+
+
+def test_a_refused_quote_for_an_unknown_symbol_is_no_outage(forecast, watched, yahoo, monkeypatch):
+    monkeypatch.setattr("yfinance.base._tz_info_fetch_ctr", 0)  # only a process's first two ask for one
+    yahoo.route("quote", "/v7/finance/quote", lambda _: (404, {}))
+    status, printed = forecast("add", "ZORBB", "another")
+    assert len(yahoo.asked("quote")) == 2
+    assert status == 1 and "ZORBB: Yahoo does not know this symbol" in printed
+    assert list(watched()) == ["QUIL"]
