@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from forecasting.inputs.history import Floats
-from forecasting.quantiles import LEVELS
+from forecasting.quantiles import LEVELS, MEDIAN
 
 NORMAL_QUANTILES: Floats = ndtri(LEVELS)
 
@@ -15,6 +15,12 @@ def student_quantiles(freedom: Any, levels: Any = LEVELS) -> Floats:
     """[..., levels] of Student's t with unit variance. The median is exactly zero."""
     freedom = np.asarray(freedom, float)[..., None]
     return np.abs(stdtrit(freedom, levels)) * np.sign(ndtri(levels)) * np.sqrt(1 - 2 / freedom)
+
+
+def never_narrowing(quantiles: Floats) -> Floats:
+    """Quantiles [days, horizons, levels], each as far from its median as at any shorter horizon."""
+    median = quantiles[..., MEDIAN, None]
+    return median + np.sign(NORMAL_QUANTILES) * np.maximum.accumulate(np.abs(quantiles - median), axis=1)
 
 
 def prob_up(quantiles: Floats) -> Floats:

@@ -21,7 +21,7 @@ def fit_path(block: str, windows: Windows, effects: Array) -> Weights:
         used = [i for i, name in enumerate(columns) if "@" not in name or name.endswith(f"@{horizon}")]
         prior = prior_for(block, [columns[i] for i in used], horizon)
         x = np.ones((len(rows), len(used) + 1), np.float32)
-        x[:, :-1] = values[np.ix_(rows, used)]
+        x[:, :-1] = values[rows[:, None], used]
         # An unproven input is centred, so that merely having it, in some years or tickers, proves nothing.
         centre = np.append(x[:, :-1].mean(axis=0, dtype=float) * prior.needs_proof, 0).astype(np.float32)
         x -= centre

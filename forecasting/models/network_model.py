@@ -9,6 +9,7 @@ import numpy as np
 from forecasting.errors import ForecastError
 from forecasting.features.build import TickerFeatures
 from forecasting.inputs.history import Floats
+from forecasting.models.distribution import never_narrowing
 from forecasting.models.effects import Array, quantiles, shapes
 from forecasting.models.interface import Fit, Weights
 from forecasting.models.linear_paths import fit_path, no_effects, path_effects
@@ -82,7 +83,7 @@ class NetworkModel:
                 if pooled:
                     final += own_effects(weights["own"], price[rows], further[rows])
                 unit = np.outer(ticker.scale[first:], np.sqrt(horizons))[..., None]
-                forecasts.append(unit * quantiles(final, shapes(horizons)))
+                forecasts.append(never_narrowing(unit * quantiles(final, shapes(horizons))))
         return forecasts
 
     def _batches(self, count: int) -> Iterator[slice]:

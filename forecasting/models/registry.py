@@ -13,6 +13,7 @@ INPUT_SETS = {
     "price": ("price",),
     "trends": ("price", "trends"),
     "news": ("price", "news"),
+    "earnings": ("price", "earnings"),
     "full": ("price", "earnings", "trends", "news"),
 }
 

@@ -212,3 +212,10 @@ def test_each_ticker_learns_how_far_a_pooled_signal_holds_for_it():
     tickers = market(lambda history, seed: with_trends(history, seed, direction=0.006 * (seed < 4)))
     medians = forecasts("lstm_trends", tickers)[:, :, 0, MEDIAN].std(axis=1)
     assert medians[:4].mean() > 3 * medians[4:].mean()
+
+
+def test_bands_never_narrow_with_the_horizon_even_on_the_eve_of_a_release():
+    horizons = (1, 2, 3)
+    tickers = market(lambda history, seed: with_earnings(history, 30 + seed), 3, horizons=horizons, **SMALL)
+    widths = np.ptp(forecasts("lstm_earnings", tickers, horizons=horizons, **SMALL), axis=-1)
+    assert np.diff(widths).min() == pytest.approx(0, abs=1e-12)
