@@ -33,7 +33,7 @@ class Night:
     status: str
     started_at: datetime
     finished_at: datetime | None
-    scope: Scope
+    scope: Scope = "full"
 
     def outranks(self, later: "Night") -> bool:
         """It did more than the later run, and so recently that it is what this installation usually does."""
