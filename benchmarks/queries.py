@@ -10,6 +10,7 @@ import statistics
 import sys
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,6 +25,8 @@ from forecasting.store.database import database_url, open_database
 
 TICKERS = 250
 NIGHTS_TIMED = 3
+WRITERS = 2
+LAST_NIGHT = datetime(2019, 1, 1, 2, 30, tzinfo=UTC)
 SCOREBOARDS = (3, 4, 5, 10)
 NORMAL = [statistics.NormalDist().inv_cdf(level) for level in LEVELS]
 
@@ -39,9 +42,10 @@ SET_UP = """
     FROM generate_series(1, :tickers) i;
     CREATE TABLE walks AS
     SELECT symbol, day, ago,
-        50 * exp(sum(0.0346 * (random() - 0.5)) OVER (PARTITION BY symbol ORDER BY day)) AS close
+        50 * exp(sum(0.0346 * (random() - 0.5)) OVER (PARTITION BY symbol ORDER BY day)) AS close,
+        abs(hashtext(symbol)) % :writers AS writer
     FROM tickers, days WHERE ago BETWEEN 0 AND :days;
-    CREATE INDEX ON walks (ago);
+    CREATE INDEX ON walks (writer, ago);
     INSERT INTO runs (id, flow, label, status, started_at, settings, code_version)
     SELECT 100000 - ago, 'nightly-forecast', 'default', 'succeeded', day + interval '26 hours',
         jsonb_build_object('models', :models), '' FROM days WHERE ago BETWEEN 0 AND :days;
@@ -56,8 +60,10 @@ SET_UP = """
     ANALYZE
 """
 WRITE = f"""
+    SET LOCAL synchronous_commit = off; SET LOCAL jit = off; SET LOCAL work_mem = '64MB';
     INSERT INTO prices (symbol, date, close, adj_close, source, known_at)
-    SELECT symbol, day, close, close, 'demo', day FROM walks WHERE ago BETWEEN :newest AND :oldest;
+    SELECT symbol, day, close, close, 'demo', day FROM walks
+    WHERE writer = :writer AND ago BETWEEN :newest AND :oldest;
     INSERT INTO predictions (symbol, model, horizon, as_of, target_date, last_close, predicted_close,
         {", ".join(COLUMNS)}, prob_up, kind, label, inputs, hindsight, turbulent,
         model_version_id, run_id, created_at)
@@ -74,7 +80,7 @@ WRITE = f"""
             SELECT close * (1 + 0.001 * (random() - 0.5)) AS median,
                 (0.009 + 0.002 * random()) * sqrt(horizon) AS spread, number AS drawn_for OFFSET 0
         ) AS forecast
-    WHERE walks.ago BETWEEN :newest AND :oldest
+    WHERE writer = :writer AND walks.ago BETWEEN :newest AND :oldest
 """
 
 
@@ -108,6 +114,7 @@ def measure(settings, predictions, tickers=TICKERS):
     values = {
         "tickers": tickers,
         "days": days,
+        "writers": WRITERS,
         "models": list(settings.models),
         "live_days": max(days // 2, 30),
     }
@@ -116,15 +123,27 @@ def measure(settings, predictions, tickers=TICKERS):
         with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.execute(text(statements), values | more)
 
+    def write(oldest, newest):
+        """The days in order, as nights would leave them; each writer has its own tickers."""
+
+        def share(writer):
+            for first in range(oldest, newest - 1, -50):
+                execute(WRITE, writer=writer, oldest=first, newest=max(first - 49, newest))
+
+        with ThreadPoolExecutor(WRITERS) as pool:
+            list(pool.map(share, range(WRITERS)))
+
     execute(SET_UP)
-    for oldest in range(days - 1, NIGHTS_TIMED - 1, -50):
-        execute(WRITE, oldest=oldest, newest=max(oldest - 49, NIGHTS_TIMED))
-    with start_run(settings, engine, "benchmark", datetime.now(UTC)) as run:
-        print(f"Scored about {predictions:,} predictions in {seconds(score_due, run):.1f} s")
+    print(f"Wrote about {predictions:,} predictions in {seconds(write, days - 1, NIGHTS_TIMED):.1f} s")
+    with start_run(settings, engine, "benchmark", LAST_NIGHT) as run:
+        print(f"Scored them in {seconds(score_due, run):.1f} s")
+        with engine.connect() as connection:
+            faults = connection.scalars(text("SELECT message FROM problems WHERE severity = 'error'")).all()
+        assert not faults, faults[0]
         execute("VACUUM ANALYZE")
         nights = []
         for ago in reversed(range(NIGHTS_TIMED)):
-            execute(WRITE, oldest=ago, newest=ago)
+            write(ago, ago)
             nights.append(seconds(score_due, run))
     timings = {"night": statistics.median(nights)}
     with engine.connect() as connection:

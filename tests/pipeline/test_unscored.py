@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 from forecasting.pipeline.prices import save_bars
+from forecasting.pipeline.report import write_nightly_report
 from forecasting.pipeline.scoring import score_due
 from forecasting.store.tickers import Ticker, add_missing
 from tests.support.forecasts import LONG_AGO, ask, bars_of, forecasts_from, store_bars, store_forecasts
@@ -81,6 +82,15 @@ def test_a_split_or_a_tiny_correction_leaves_a_forecast_in_the_record(engine, sa
     save("2025-03-06 01:00", bars.assign(volume=4 * bars.volume))
     assert len(ask(engine, "SELECT * FROM superseded_prices WHERE date = '2025-03-04'")) == 1
     assert record() == ["scored"]
+
+
+def test_a_record_with_nothing_scored_still_makes_a_morning_page(engine, record, run_at):
+    bars = bars_of([10, 11, 12])
+    store_bars(engine, bars.drop(index=1))
+    store_forecasts(engine, forecasts_from(bars.drop(index=1)))
+    assert record() == ["void", "pending"]
+    with run_at("2025-03-08 02:30") as run:
+        assert 'data-symbol="ZORB"' in write_nightly_report(run).read_text("utf-8")
 
 
 def test_a_forecast_whose_price_never_comes_is_counted_until_it_does(engine, record):
