@@ -83,21 +83,26 @@ def _copy(
         "source": source.astype(bytes),
         "known_at": np.full(len(bars), (known_at - POSTGRES_EPOCH).astype(int), ">i8"),
     }
-    # A row is its field count, then each field's size and bytes. Unused bytes are cut out at the end.
-    parts = [np.full(len(bars), len(columns), ">i2")]
-    widths = [np.full(len(bars), 2)]
-    for values in columns.values():
-        size = np.strings.str_len(values) if values.dtype.kind == "S" else np.full(len(bars), values.itemsize)
-        size = np.where(values != values, -1, size)  # NaN is NULL
-        parts += [size.astype(">i4"), values]
-        widths += [np.full(len(bars), 4), size]
-    cells = np.hstack([part.view(np.uint8).reshape(len(bars), -1) for part in parts])
-    used = np.hstack(
-        [np.arange(part.itemsize) < width[:, None] for part, width in zip(parts, widths, strict=True)]
-    )
-    data = io.BytesIO(_COPY_HEADER + cells[used].tobytes() + _COPY_TRAILER)
+    data = io.BytesIO(_COPY_HEADER + _packed(columns, len(bars)) + _COPY_TRAILER)
     cursor = connection.connection.cursor()
     cursor.copy_expert(f"COPY prices ({', '.join(columns)}) FROM STDIN (FORMAT binary)", data, 2**20)
+
+
+def _packed(columns: dict[str, np.ndarray], length: int) -> bytes:
+    """A row is its field count, then each field's size and bytes. Unused bytes are cut out at the end."""
+    layout = [(name, [("size", ">i4"), ("value", values.dtype)]) for name, values in columns.items()]
+    rows = np.empty(length, [("count", ">i2"), *layout])
+    rows["count"] = len(columns)
+    used, end = np.ones((length, rows.itemsize), bool), 2
+    for name, values in columns.items():
+        width = values.itemsize
+        is_text = values.dtype.kind == "S"
+        size = np.strings.str_len(values) if is_text else np.where(values != values, -1, width)  # NaN is NULL
+        rows[name]["size"], rows[name]["value"] = size, values
+        end += 4 + width
+        if size.min() < width:
+            used[:, end - width : end] = np.arange(width) < size[:, None]
+    return rows.view(np.uint8)[used.ravel()].tobytes()
 
 
 def _supersede(connection: Connection, stored: Stored, days: Days) -> None:
