@@ -1,13 +1,12 @@
 """Advisory locks. Postgres frees them when their holder dies, so none is ever left behind."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from enum import IntEnum
 
-from psycopg2.errors import LockNotAvailable
 from sqlalchemy import Connection, Engine, NullPool, create_engine, func, select
-from sqlalchemy.exc import OperationalError
 
 from forecasting.errors import ForecastError
 
@@ -31,15 +30,12 @@ def holder(engine: Engine) -> Iterator[Connection]:
 @contextmanager
 def turn(engine: Engine, lock: Lock, patience: timedelta, name: str = "") -> Iterator[bool]:
     """Wait that long at most for the lock, and hold it. Gives whether it was had."""
+    take = select(func.pg_try_advisory_lock(int(lock), func.hashtext(name)))
+    deadline = time.monotonic() + patience.total_seconds()
     with holder(engine) as connection:
-        connection.execute(select(func.set_config("lock_timeout", f"{patience.total_seconds()}s", False)))
-        try:
-            connection.execute(select(func.pg_advisory_lock(int(lock), func.hashtext(name))))
-            had = True
-        except OperationalError as error:
-            if not isinstance(error.orig, LockNotAvailable):
-                raise
-            had = False
+        # Asked again and again, since psycopg2 is deaf to Ctrl-C while a statement waits.
+        while not (had := bool(connection.scalar(take))) and time.monotonic() < deadline:
+            time.sleep(0.25)
         yield had
 
 
