@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from forecasting.report.study import Findings
 
 _NOTABLE_WIDTH, _NOTABLE_MEDIAN = 0.01, 0.0001
+_CLEAR = 1.5  # margins: among some twenty intervals, one is past its own by chance
 _BEST_TRIALS = 5
 
 
@@ -48,10 +49,12 @@ def print_explanation(explanation: "Explanation") -> None:
             clear = {
                 row.input: None
                 for row in rows
-                if row.margin is not None and sign * row.loss_increase > row.margin
+                if row.margin is not None and sign * row.loss_increase > _CLEAR * row.margin
             }
             if clear or sign > 0:
-                out.print(f"Clearly {verb} at some horizon: {'; '.join(clear) or 'none, on so few days'}.")
+                out.print(
+                    f"Clearly {verb} at some horizon: {'; '.join(clear) or 'none that these days can show'}."
+                )
     out.print("\nThis describes the model, not the market. In SQL: explanations, input_effects.", style="dim")
 
 

@@ -26,8 +26,12 @@ def without_each(
     for group, block in {RECENT_VOLATILITY: "price", **groups}.items():
         had = np.flatnonzero([ticker.blocks[block].known[-days:].any() for ticker in tickers])
         if len(had):
-            muted = [without(tickers[at], block, group) for at in had]
-            yield group, had, np.array(model.predict(fit, [own[at] for at in had], muted, [days] * len(had)))
+            muted = [without(tickers[at], block, group) for at in had.tolist()]
+            yield (
+                group,
+                had,
+                np.array(model.predict(fit, [own[at] for at in had.tolist()], muted, [days] * len(had))),
+            )
 
 
 def without(ticker: TickerFeatures, block: str, group: str) -> TickerFeatures:

@@ -1,15 +1,16 @@
 """Searches a network's settings on walk-forward folds, then tries the winner on days that it never saw."""
 
+import gc
 import hashlib
 import json
 import math
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 
+from forecasting.calendars import Days
 from forecasting.errors import ForecastError, UsageError, describe
 from forecasting.features.build import TickerFeatures
 from forecasting.inputs.history import Floats
@@ -85,6 +87,8 @@ def tune(run: Run, search: Search, on_trial: Callable[[FrozenTrial], None] = lam
     if search.grid and search.cells > MOST_GRID_CELLS:
         raise UsageError(f"A grid of {search.cells} cells is over {MOST_GRID_CELLS}: narrow it with --try")
     pool = Loader(run, check_call(settings, run.engine, None)[0]).pool()
+    if not pool:
+        raise ForecastError(f"No ticker has the {FEWEST_BARS} days of prices that a model needs")
     _lay_out(pool, search.folds, settings)  # refuses a short history before a journal is begun
     path = _journal_path(settings, name, search, pool)
     journal = _open_journal(path, search.fresh, max(ticker.dates[-1] for ticker in pool).item())
@@ -117,10 +121,10 @@ def _as_of(pool: Sequence[TickerFeatures], day: date) -> list[TickerFeatures]:
 
 
 def _lay_out(pool: Sequence[TickerFeatures], folds: int, settings: Settings) -> tuple[list[Fold], Fold]:
-    """The search's folds and the final one, on the longest history of the commonest calendar."""
-    calendars = Counter(ticker.history.calendar for ticker in pool)
-    longest = max(pool, key=lambda ticker: (calendars[ticker.history.calendar], len(ticker)), default=None)
-    days, gap = longest.dates if longest else np.empty(0, "datetime64[D]"), max(settings.horizons)
+    """The search's folds and the final one, on the days of the commonest calendar."""
+    calendar = mode(ticker.history.calendar for ticker in pool)
+    days = np.unique(np.concatenate([ticker.dates for ticker in pool if ticker.history.calendar == calendar]))
+    gap = max(settings.horizons)
     fewest = max(_FEWEST_TEST_DAYS, 2 * gap)
     test_days = min((len(days) - FEWEST_BARS - 2 * gap) // (folds + 1), _MOST_TEST_DAYS)
     if test_days < fewest:
@@ -156,7 +160,7 @@ class _Judge:
     settings: Settings
     pool: Sequence[TickerFeatures]
 
-    def losses(self, settings: Settings, fold: Fold) -> tuple[Floats, Any]:
+    def losses(self, settings: Settings, fold: Fold) -> tuple[Floats, Days]:
         """Pinball losses [tickers, days, horizons], NaN without an outcome, and the days [days, 1]."""
         pool = old_enough(self.pool, fold)
         spans = [(ticker, tested_bars(ticker, fold)) for ticker in pool]
@@ -182,7 +186,7 @@ def _search(
 ) -> None:
     """Trials run in memory and reach the journal once finished, so an interrupted one is simply run again."""
     settings, done = judge.settings, journal.trials
-    most = min(search.trials or math.inf, search.cells if search.is_grid else math.inf)
+    most = min(search.trials or math.inf, search.cells)
     if len(done) >= most:
         return
     current, fit_seconds = [], 0.0
@@ -192,12 +196,21 @@ def _search(
         fit_seconds = time.monotonic() - began
     deadline -= 3 * fit_seconds  # for the two final fits, and the one that is under way
 
+    def check_time() -> None:
+        if journal.trials and time.monotonic() > deadline:
+            raise _OutOfTime
+
+    def is_repeated(choices: Mapping[str, str]) -> bool:
+        return any(trial.params == choices for trial in journal.get_trials(deepcopy=False))
+
     def objective(trial: optuna.Trial) -> float:
+        check_time()
         choices = {name: trial.suggest_categorical(name, values) for name, values in search.space.items()}
+        if is_repeated(choices):
+            raise optuna.TrialPruned  # which also steers the sampler elsewhere
         changes = []
         for fold, reference in zip(folds, current, strict=True):
-            if trial.number and time.monotonic() > deadline:
-                raise _OutOfTime
+            check_time()
             try:
                 losses, days = judge.losses(with_choices(settings, choices), fold)
             except ForecastError as error:
@@ -206,18 +219,17 @@ def _search(
             changes.append(loss_change(losses, reference, days, max(settings.horizons)).size)
         return float(np.mean(changes))
 
-    def record(_: optuna.Study, trial: FrozenTrial) -> None:
-        journal.add_trial(trial)
-        on_trial(trial)
+    def record(study: optuna.Study, trial: FrozenTrial) -> None:
+        if not is_repeated(trial.params):
+            journal.add_trial(trial)
+            on_trial(journal.trials[-1])
+            gc.collect()  # TensorFlow's graphs are full of cycles
+        if len(journal.trials) >= most:
+            study.stop()
 
     grid = optuna.samplers.GridSampler(search.space, settings.seed) if search.is_grid else None
-    # Under one seed, each resumption would repeat the first draws.
+    # Under one seed, each resumption would begin with the same draws.
     study = optuna.create_study(sampler=grid or optuna.samplers.TPESampler(seed=settings.seed + len(done)))
     study.add_trials(done)
     with suppress(_OutOfTime):
-        study.optimize(
-            objective,
-            None if most == math.inf else int(most) - len(done),
-            callbacks=[record],
-            gc_after_trial=True,
-        )
+        study.optimize(objective, callbacks=[record])

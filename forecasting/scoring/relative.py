@@ -31,5 +31,6 @@ def loss_change(losses: Floats, reference: Floats, days: Days, horizon: int) -> 
         return Change(np.nan, np.nan)
     periods = period_of(np.broadcast_to(days, losses.shape)[~np.ma.getmaskarray(excess)], horizon)
     blocks = block_of(periods, periods.min(keepdims=True), periods.max(keepdims=True))
-    result = block_test(np.bincount(blocks)[None] * 1.0, np.bincount(blocks, excess.compressed())[None])
+    pairs, sums = np.array([np.bincount(blocks), np.bincount(blocks, excess.compressed())], float)
+    result = block_test(pairs[None], sums[None])
     return Change(float(result.gain[0]), float(result.margin[0]))

@@ -2,12 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from forecasting.pipeline.explain import explain_night
-from forecasting.pipeline.loading import Loader
 from forecasting.pipeline.trends import save_series
-from forecasting.store import tickers, versions
+from forecasting.store import tickers
 from tests.support.forecasts import ask, bars_of, store_bars
-from tests.support.nights import EVENING, SMALL, night, rows, watch
+from tests.support.nights import night, rows, watch
 
 LAST_SURPRISE = {"HOT": 2.0, "COLD": -2.0, "AAA": 0.0, "BBB": 0.0, "CCC": 0.0, "DDD": 0.0}
 
@@ -24,13 +22,6 @@ def plant(engine, run_at):
         with run_at("2025-03-06 02:00", "import") as run, engine.begin() as connection:
             ticker = tickers.require(connection, symbol)
             save_series(run, connection, ticker, 30 * np.exp(0.25 * surprise), "demo")
-
-
-def explain_all(run):
-    with run.engine.connect() as connection:
-        watchlist = tickers.watchlist(connection)
-        in_service = [versions.in_service(connection, name) for name in run.settings.models]
-    explain_night(run, in_service, Loader(run, watchlist).features(watchlist))
 
 
 def test_a_planted_signal_is_named_for_the_forecast_and_overall(engine, run_at, forecast):
@@ -58,19 +49,16 @@ def test_a_planted_signal_is_named_for_the_forecast_and_overall(engine, run_at, 
     assert (status, "search interest" in printed.lower()) == (0, False)
 
 
-def test_each_night_replaces_the_last_and_a_turbulent_week_shows(engine, run_at):
+def test_each_night_replaces_the_last_and_a_turbulent_week_shows(engine):
     watch(engine, "ZORB", "QUIL")
     night(engine, "2025-03-05 02:30")
-    with run_at("2025-03-05 02:30", **SMALL) as run:
-        explain_all(run)
     before = rows(engine, "SELECT count(*), min(as_of)::text FROM explanations")
     with engine.begin() as connection:
         connection.exec_driver_sql(
-            "UPDATE prices SET high = high * 1.08, low = low / 1.08 WHERE symbol = 'ZORB' AND date > '2025-02-25'"
+            "UPDATE prices SET high = high * 1.08, low = low / 1.08 "
+            "WHERE symbol = 'ZORB' AND date > '2025-02-25'"
         )
     night(engine)
-    with run_at(EVENING, **SMALL) as run:
-        explain_all(run)
     assert before[0][1] == "2025-03-04"
     assert rows(engine, "SELECT count(*), min(as_of)::text FROM explanations") == [
         (before[0][0], "2025-03-05")
@@ -86,16 +74,13 @@ def test_a_forecast_is_explained_under_the_settings_that_made_it(engine, forecas
     assert (status, "2 days ahead" in printed, "technical indicators" in printed) == (0, True, True)
 
 
-def test_a_fault_in_explaining_costs_only_a_warning(engine, run_at):
+def test_a_fault_in_explaining_costs_only_a_warning(engine):
     watch(engine, "ZORB")
-    night(engine)
     with engine.begin() as connection:
-        connection.exec_driver_sql("DELETE FROM explanations; ALTER TABLE explanations ADD CHECK (false)")
-    with run_at(EVENING, **SMALL) as run:
-        explain_all(run)
-    assert rows(engine, f"SELECT step, severity FROM problems WHERE run_id = {run.id}") == [
-        ("explain", "warning")
-    ]
+        connection.exec_driver_sql("ALTER TABLE explanations ADD CHECK (false)")
+    night(engine)
+    assert rows(engine, "SELECT severity FROM problems WHERE step = 'explain'") == [("warning",)]
+    assert rows(engine, "SELECT count(*) FROM predictions") == [(6,)]
 
 
 @pytest.mark.parametrize(

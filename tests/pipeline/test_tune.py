@@ -82,6 +82,11 @@ def test_a_spent_budget_allows_one_trial_and_more_draws_are_new_ones(search):
     assert len({trial.params["learning_rate"] for trial in search(wide, trials=3).trials}) == 3
 
 
+def test_a_search_tries_nothing_twice_and_ends_with_its_space(search, monkeypatch):
+    monkeypatch.setattr(tuning, "_SMALL_SPACE", 0)
+    assert sorted(trial.params["learning_rate"] for trial in search().trials) == list(RATES["learning_rate"])
+
+
 def test_a_trial_that_diverges_is_passed_over(search, monkeypatch):
     rehearse = tuning.rehearse
 
