@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from forecasting.errors import ForecastError, Problem, describe
+from forecasting.pipeline.interrupts import remembering_ctrl_c, stop_if_asked
 from forecasting.progress import Track, unwatched
 from forecasting.settings import Settings
 from forecasting.store import locks, runs
@@ -42,11 +43,13 @@ class Run:
 
     def report(self, problems: Iterable[Problem]) -> None:
         """Every step's failure ends up here, so this is where a run waits out a restart of the database."""
+        stop_if_asked()
         if found := list(problems):
             _record(self, lambda connection: runs.add_problems(connection, self.id, found, self.now))
 
     @contextmanager
     def timing(self, step: str) -> Iterator[None]:
+        stop_if_asked()
         began = time.perf_counter()
         try:
             yield
@@ -76,7 +79,8 @@ def start_run(
             locks.mark_alive(holder, run_id)
         run = Run(run_id, settings, engine, now, track)
         try:
-            yield run
+            with remembering_ctrl_c():
+                yield run
         except BaseException as error:
             stopped = not isinstance(error, Exception)
             reason = "Stopped before its end" if stopped else describe(error)

@@ -10,8 +10,18 @@ from sqlalchemy import text
 
 from forecasting.errors import ForecastError, Problem
 from forecasting.models import network_model
+from forecasting.models.baselines import Baseline
+from forecasting.models.interface import Fit
 from forecasting.store import locks
 from tests.support.nights import EVENING, errors, night, rows, watch
+
+
+@pytest.fixture
+def usual_ctrl_c():
+    """A process that was started in the background ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture
@@ -48,6 +58,26 @@ def test_a_database_that_stays_away_is_named_and_hides_no_ctrl_c(engine, run_at,
         assert rows(engine, "SELECT status FROM runs ORDER BY id") == [("interrupted",), ("running",)]
 
 
+@pytest.mark.usefixtures("usual_ctrl_c")
+@pytest.mark.parametrize("disguise", [ImportError("initialization failed"), None])
+def test_a_ctrl_c_that_a_library_disguises_or_swallows_still_ends_the_run(engine, monkeypatch, disguise):
+    def train(self, pool):
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            if disguise:
+                raise disguise from None
+        return Fit({})
+
+    watch(engine, "ZORB")
+    monkeypatch.setattr(Baseline, "train", train)
+    with pytest.raises(KeyboardInterrupt):
+        night(engine, models="naive")
+    assert errors(engine) == [(None, "nightly-forecast", "Stopped before its end")]
+    assert rows(engine, "SELECT status, (SELECT count(*) FROM predictions) FROM runs") == [("interrupted", 0)]
+
+
+@pytest.mark.usefixtures("usual_ctrl_c")
 def test_ctrl_c_ends_the_wait_for_another_run(engine):
     interrupted = threading.Event()
 
@@ -55,18 +85,16 @@ def test_ctrl_c_ends_the_wait_for_another_run(engine):
         with locks.exclusive(engine, locks.Lock.NIGHT):
             holding.set()
             time.sleep(0.5)
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
             heard_while_waiting.append(interrupted.wait(10))
 
     holding, heard_while_waiting, other = threading.Event(), [], threading.Thread(target=other_run)
-    usual = signal.signal(signal.SIGUSR1, signal.default_int_handler)  # pytest has its own use for SIGINT
     other.start()
     holding.wait()
     with pytest.raises(KeyboardInterrupt), locks.exclusive(engine, locks.Lock.NIGHT):
         pass
     interrupted.set()
     other.join()
-    signal.signal(signal.SIGUSR1, usual)
     assert heard_while_waiting == [True]
 
 
