@@ -10,6 +10,7 @@ from benchmarks.soak.job import Blow
 from benchmarks.soak.plan import DELISTED, VARIANTS, Fault, healthy_night, random_plan
 from benchmarks.soak.services import SECRETS
 from benchmarks.soak.simulation import Simulation
+from forecasting.report.packing import squeeze
 from tests.support.nights import rows, watch
 
 ALL_NIGHT = 1000
@@ -48,7 +49,7 @@ def test_no_kind_of_fault_breaks_an_invariant(soaked):
 
 @pytest.mark.parametrize(
     ("number", "ending", "line"),
-    [(3, "exit 130", "Fetching prices"), (9, "exit 1", "error: The database went away during run")],
+    [(3, "exit 130", "Stopped"), (9, "exit 1", "error: The database went away during run")],
 )
 def test_ctrl_c_and_a_lost_database_get_one_line(soaked, number, ending, line):
     printed = soaked.job(healthy_night(number)).log.read_text()
@@ -103,13 +104,22 @@ def test_each_invariant_can_fail(soaked, check, change):
     assert {check.__name__ for check in invariants.INVARIANTS} == dict(SABOTAGE).keys()
 
 
-def test_a_secret_is_found_in_a_log_and_in_prefect(soaked, prefect_server, tmp_path):
+def test_a_secret_is_found_in_a_log_a_page_and_prefect(soaked, prefect_server, tmp_path):
     (tmp_path / "night.log").write_text(f"GET /{SECRETS['heartbeat']}")
+    (tmp_path / "page.html").write_text(f"<script>{squeeze(SECRETS['database'].encode())}</script>")
     artifact = httpx.post(f"{prefect_server}/artifacts/", json={"data": SECRETS["alert"]}, timeout=60).json()
     with soaked.morning() as morning:
-        found = list(invariants.no_secret_shows(replace(morning, files=[tmp_path / "night.log"])))
+        found = list(
+            invariants.no_secret_shows(
+                replace(morning, files=[tmp_path / "night.log", tmp_path / "page.html"])
+            )
+        )
     httpx.delete(f"{prefect_server}/artifacts/{artifact['id']}", timeout=60)
-    assert found == ["the heartbeat secret is in night.log", "the alert secret is in Prefect's artifacts"]
+    assert found == [
+        "the heartbeat secret is in night.log",
+        "the database secret is in page.html",
+        "the alert secret is in Prefect's artifacts",
+    ]
 
 
 def test_m5_what_was_written_survives_a_kill_at_ticker_60(soaked, engine, database_url):

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from statistics import median
 
 from sqlalchemy import text
 
 from benchmarks.soak import postgres
+from benchmarks.soak.job import Job
 from benchmarks.soak.plan import DELISTED, healthy_night
 from benchmarks.soak.simulation import Simulation
 from benchmarks.soak.worker import Worker
@@ -25,6 +27,7 @@ class Ageing:
         """Call this after night `EARLY // 2`."""
         self.simulation.copy_database("young")
         self._young_market = self.simulation.market.listed()
+        self._young_market.pop(DELISTED, None)
 
     def cpu_seconds(self, last: int) -> Sequence[tuple[float, float]]:
         """The median night's, in Python and in Postgres: when young, and when old."""
@@ -38,14 +41,13 @@ class Ageing:
         with closing(Worker()) as fresh:
             for step in range(1, _SETTLING + _TIMED + 1):
                 job = simulation.job(healthy_night(EARLY // 2 + step), "young")
-                job.listed.update(self._young_market)
-                young.append(self._timed(fresh, job))
+                young.append(self._timed(fresh, replace(job, listed=self._young_market)))
                 aged.append(
                     self._timed(simulation.veteran, simulation.job(healthy_night(last + step), "aged"))
                 )
         return [tuple(map(median, zip(*times[_SETTLING:], strict=True))) for times in (young, aged)]
 
-    def _timed(self, worker: Worker, job) -> tuple[float, float]:
+    def _timed(self, worker: Worker, job: Job) -> tuple[float, float]:
         before = postgres.cpu_seconds(self.simulation.server_home)
         done = worker.do(job)
         if done.ending != "finished":

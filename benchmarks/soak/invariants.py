@@ -1,6 +1,9 @@
 """What must hold after every night. Each check yields one line per breach."""
 
+import base64
+import gzip
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -193,7 +196,7 @@ def prices_equal_a_fault_free_runs(morning: Morning) -> Iterator[str]:
 
 
 def no_secret_shows(morning: Morning) -> Iterator[str]:
-    places = {path.name: path.read_text(errors="replace") for path in morning.files}
+    places = {path.name: _unpacked(path.read_text(errors="replace")) for path in morning.files}
     for table in metadata.tables.values():
         if names := [f'"{c.name}"' for c in table.c if isinstance(c.type, Text | JSON | ARRAY)]:
             rows = morning.ask(
@@ -211,6 +214,13 @@ def no_secret_shows(morning: Morning) -> Iterator[str]:
         yield from (
             f"the {name} secret is in {place}" for name, secret in SECRETS.items() if secret in content
         )
+
+
+def _unpacked(content: str) -> str:
+    """The morning page holds its data gzipped, as base64."""
+    return re.sub(
+        r"H4sI[\w+/=]{20,}", lambda packed: str(gzip.decompress(base64.b64decode(packed[0]))), content
+    )
 
 
 _PREFECT_RECORDS = {
