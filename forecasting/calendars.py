@@ -41,7 +41,7 @@ class TradingCalendar:
 
     def between(self, first: date | np.datetime64, last: date | np.datetime64) -> Days:
         """Trading days from `first` to `last`, both included."""
-        return self.days[(self.days >= np.datetime64(first, "D")) & (self.days <= np.datetime64(last, "D"))]
+        return self.days[(self.days >= np.array(first, "M8[D]")) & (self.days <= np.array(last, "M8[D]"))]
 
     def count(self, after: date | np.datetime64, through: date | np.datetime64) -> int:
         """How many trading days come later than `after` and no later than `through`."""

@@ -27,7 +27,10 @@ def blocks(language):
 
 def commands():
     lines = [(page, line) for page, block in blocks("sh") for line in block.replace("\\\n", " ").splitlines()]
-    calls = [(page, re.search(r"(?:^|[ /])forecast (.*?)(?:$| [|>#&]|\)\"?$)", line)) for page, line in lines]
+    calls = [
+        (page, re.search(r"(?:^|bin/|runner |\$\()forecast (.*?)(?:$| [|>#&]|\)\"?$)", line))
+        for page, line in lines
+    ]
     return [pytest.param(call[1], id=f"{page}: {call[1][:50]}") for page, call in calls if call]
 
 

@@ -36,6 +36,10 @@ def main() -> None:
     """Run the command, and turn any failure into one line. FORECAST_DEBUG=1 gives the traceback."""
     try:
         app()
+    except SystemExit as ended:
+        if ended.code == 130:  # how Typer ends after Ctrl-C
+            err.print("Stopped. What was written is kept; run it again to go on.", style="yellow")
+        raise
     except Exception as error:
         if os.environ.get("FORECAST_DEBUG"):
             raise

@@ -62,6 +62,8 @@ def print_forecasts(rows: "Sequence[Row[Any]]") -> None:
     notes = ["RMSE is in price units, beside that of 'no change' on the same days; Record says which days."]
     if any(row.stale for row in rows):
         notes.append("* The market has closed again since.")
+    if unscored := sum(row.n_unscored or 0 for row in rows):
+        notes.append(f"{unscored} earlier forecasts could not be scored: the view outcomes says why.")
     notes += sorted({f"! Fallback: {row.reason}." for row in rows if row.fallback})
     out.print("\n".join(notes), style="dim")
 
@@ -108,10 +110,10 @@ def print_record(engine: "Engine", label: str) -> None:
         [
             str(row.horizon),
             row.model,
-            f"{row.n:,}",
+            f"{row.n:,}" + (f" ({row.n_unscored:,} not)" if row.n_unscored else ""),
             "" if row.rmse_ratio is None else f"{row.rmse_ratio:.3f}",
-            f"{row.coverage_80:.1%}",
-            f"{1e4 * row.pinball:.2f}",
+            f"{row.coverage_80:.1%}" if row.n else "",
+            f"{1e4 * row.pinball:.2f}" if row.n else "",
             "" if row.skill is None else f"{row.skill:+.1%}",
             row.skill_verdict or "",
         ]

@@ -33,14 +33,9 @@ def trends_features(history: History, settings: Settings) -> FeatureBlock:
     finished = _last_finished_day(history.calendar, history.dates)
     due = finished if settings.trends_hourly_tail else finished - DAILY_LAG
     before = np.searchsorted(history.dates, interest.nights[0]) if len(interest.nights) else bars
-    recent, through, period_days = (
-        np.concatenate(parts)
-        for parts in zip(
-            _in_hindsight(interest.stretches, finished[:before], settings.trends_hourly_tail),
-            _as_collected(interest, history.dates[before:]),
-            strict=True,
-        )
-    )
+    early = _in_hindsight(interest.stretches, finished[:before], settings.trends_hourly_tail)
+    later = _as_collected(interest, history.dates[before:])
+    recent, through, period_days = (np.concatenate([early[part], later[part]]) for part in range(3))
     age = (due - through).astype(np.int64).clip(0)
     known = ~np.isnat(through) & (age < settings.trends_max_age_days + period_days)
     known &= (np.isfinite(recent).sum(axis=1) >= _FEWEST_DAYS) & (recent > 0).any(axis=1)

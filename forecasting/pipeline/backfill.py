@@ -5,21 +5,21 @@ from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 
-import numpy as np
+import pandas as pd
 
 from forecasting.calendars import get_calendar
 from forecasting.errors import Problem
 from forecasting.models.registry import get_model
 from forecasting.pipeline.backfill_call import Backfill, check_backfill, first_days
 from forecasting.pipeline.decisions import trading_days
-from forecasting.pipeline.fetching import carry_on, fetch_all, refreshed
+from forecasting.pipeline.fetching import carry_on, fetch_all
 from forecasting.pipeline.loading import Loader
 from forecasting.pipeline.news import encode_headlines
 from forecasting.pipeline.output import Published
 from forecasting.pipeline.publishing import Term, publish_backfill, publish_in_batches
 from forecasting.pipeline.run import Run
 from forecasting.pipeline.scoring import score_due
-from forecasting.pipeline.selection import FEWEST_BARS, check_call, to_fetch
+from forecasting.pipeline.selection import FEWEST_BARS, check_call
 from forecasting.pipeline.steps import Steps
 from forecasting.pipeline.training import Training, for_each_model
 from forecasting.store import locks, predictions, versions
@@ -33,8 +33,7 @@ def run_backfill(run: Run, call: Backfill, steps: Steps | None = None) -> Publis
         watchlist, chosen = check_call(settings, run.engine, call.symbols)
         if not call.offline:
             since = call.start - timedelta(366 * max(settings.history_years, 2))
-            fetch_all(run, steps, to_fetch(watchlist, chosen, settings.pool_size), since)
-            watchlist, chosen = refreshed(run, watchlist), refreshed(run, chosen)
+            watchlist, chosen = fetch_all(run, steps, watchlist, chosen, since)
         carry_on(run, steps, "encode", partial(encode_headlines, run))
         ready = _ready(run, chosen, call)
         if call.replace:
@@ -84,7 +83,7 @@ def _nights_to_decide(loader: Loader, call: Backfill) -> list[date]:
         return nights
     calendars = {ticker.calendar for ticker in loader.watchlist}
     last_bar = max(ticker.dates[-1] for ticker in loader.pool()).item()
-    for day in np.arange(call.start, min(call.end, last_bar) + timedelta(1), dtype="datetime64[D]").tolist():
+    for day in pd.date_range(call.start, min(call.end, last_bar)).date:
         if trading_days(calendars, nights[-1], day) >= every:
             nights.append(day)
     return nights

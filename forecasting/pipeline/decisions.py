@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from typing import Any, Literal, Self
 
 from forecasting.calendars import get_calendar
@@ -59,7 +59,7 @@ def differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
 
 def trading_days(calendars: Iterable[str], after: date, through: date) -> int:
     """On the busiest of the calendars."""
-    return max(len(get_calendar(name).between(after + timedelta(1), through)) for name in calendars)
+    return max(get_calendar(name).count(after, through) for name in calendars)
 
 
 def decide(model: Model, current: Version | None, tonight: Situation, settings: Settings) -> Decision:

@@ -7,28 +7,39 @@ from functools import partial
 from forecasting.errors import Problem, Severity, describe
 from forecasting.pipeline.earnings import fetch_earnings
 from forecasting.pipeline.news import fetch_headlines
-from forecasting.pipeline.prices import fetch_prices
+from forecasting.pipeline.prices import fetch_prices, fetch_removed
 from forecasting.pipeline.run import Run
 from forecasting.pipeline.steps import Steps
 from forecasting.pipeline.trends import fetch_trends
 from forecasting.store import locks
-from forecasting.store.tickers import Ticker, watchlist
+from forecasting.store import tickers as stored_tickers
+from forecasting.store.tickers import Ticker
 
 
-def fetch_all(run: Run, steps: Steps, tickers: Sequence[Ticker], since: date | None = None) -> None:
+def fetch_all(
+    run: Run, steps: Steps, watchlist: Sequence[Ticker], chosen: Sequence[Ticker], since: date | None = None
+) -> tuple[list[Ticker], list[Ticker]]:
+    """Gives both lists back as they are stored afterwards: a first fetch learns names and calendars.
+
+    The pool is fetched too, or else asking for a few symbols would change their forecasts.
+    """
+    tickers = sorted({*chosen, *watchlist[: run.settings.pool_size]}, key=lambda ticker: ticker.symbol)
+    first = {ticker.symbol for ticker in chosen}
     # Rate limits are shared, but a night must not turn late behind a long backfill: it then goes ahead.
     with locks.turn(run.engine, locks.Lock.FETCH, timedelta(minutes=10)):
-        carry_on(run, steps, "prices", partial(fetch_prices, run, tickers, since), "error")
-        tickers = refreshed(run, tickers)
-        carry_on(run, steps, "earnings", partial(fetch_earnings, run, tickers))
-        carry_on(run, steps, "trends", partial(fetch_trends, run, tickers, since))
-        carry_on(run, steps, "news", partial(fetch_headlines, run, tickers))
+        carry_on(run, steps, "prices", partial(fetch_prices, run, tickers, since, first), "error")
+        carry_on(run, steps, "removed", partial(fetch_removed, run))
+        tickers = _refreshed(run, tickers)
+        # Before the others that share Yahoo's patience, since headlines cannot be fetched later.
+        carry_on(run, steps, "news", partial(fetch_headlines, run, tickers, first))
+        carry_on(run, steps, "earnings", partial(fetch_earnings, run, tickers, first))
+        carry_on(run, steps, "trends", partial(fetch_trends, run, tickers, since, first))
+    return _refreshed(run, watchlist), _refreshed(run, chosen)
 
 
-def refreshed(run: Run, tickers: Sequence[Ticker]) -> list[Ticker]:
-    """As stored now: a first fetch learns a ticker's name and calendar."""
+def _refreshed(run: Run, tickers: Sequence[Ticker]) -> list[Ticker]:
     with run.engine.connect() as connection:
-        stored = {ticker.symbol: ticker for ticker in watchlist(connection, with_removed=True)}
+        stored = {ticker.symbol: ticker for ticker in stored_tickers.watchlist(connection, with_removed=True)}
     return [stored[ticker.symbol] for ticker in tickers]
 
 

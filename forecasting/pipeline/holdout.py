@@ -26,7 +26,9 @@ def holdout_rows(
     actual = outcomes(tickers, days, horizons)
     ticker, day, horizon = scored = np.nonzero(np.isfinite(actual) & is_sane(forecasts)[..., None])
     blocks = [[each.blocks[name] for name in model.inputs] for each in tickers]
-    hindsight = np.array([[b.known[-days:] & b.hindsight[-days:] for b in own] for own in blocks]).any(axis=1)
+    hindsight = np.array(
+        [np.any([b.known[-days:] & b.hindsight[-days:] for b in own], axis=0) for own in blocks]
+    )
     return pd.DataFrame(
         {
             "symbol": pd.Index([each.symbol for each in tickers])[ticker],

@@ -1,7 +1,6 @@
 """From the store to features."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -14,7 +13,7 @@ from forecasting.features.build import TickerFeatures, build_features
 from forecasting.pipeline.run import Run
 from forecasting.pipeline.selection import FEWEST_BARS
 from forecasting.pipeline.steps import batches, isolating_faults
-from forecasting.store import earnings, news, prices, trends
+from forecasting.store.histories import with_all_inputs
 from forecasting.store.tickers import Ticker
 
 
@@ -74,20 +73,11 @@ class Loader:
 
     def _build(self, tickers: Sequence[Ticker]) -> list[TickerFeatures]:
         with self.run.timing("load"), self.run.engine.connect() as connection:
-            histories = prices.load_histories(connection, tickers, self.through)
-            releases = earnings.load_earnings(connection, tickers)
-            interest = trends.load_search_interest(connection, tickers)
-            headlines = news.load_news(connection, tickers)
+            histories = with_all_inputs(connection, tickers, self.through)
         complete = []
         for history in histories:
             finished = bars_through(history.dates, get_calendar(history.calendar).last_closed(self.run.now))
             if finished >= FEWEST_BARS:
-                symbol = history.symbol
-                others = {
-                    "earnings": releases.get(symbol),
-                    "trends": interest.get(symbol),
-                    "news": headlines.get(symbol),
-                }
-                complete.append(replace(history.head(finished), **others))  # type: ignore[arg-type]
+                complete.append(history.head(finished))
         with self.run.timing("features"):
             return build_features(complete, self.run.settings) if complete else []

@@ -5,7 +5,7 @@ from functools import partial
 
 from forecasting.errors import Problem, describe
 from forecasting.models.registry import get_model
-from forecasting.pipeline.fetching import carry_on, fetch_all, refreshed
+from forecasting.pipeline.fetching import carry_on, fetch_all
 from forecasting.pipeline.loading import Loader
 from forecasting.pipeline.news import encode_headlines
 from forecasting.pipeline.output import Published
@@ -13,7 +13,7 @@ from forecasting.pipeline.publishing import publish_in_batches, publish_night
 from forecasting.pipeline.report import write_nightly_report
 from forecasting.pipeline.run import Run
 from forecasting.pipeline.scoring import score_due
-from forecasting.pipeline.selection import check_call, forecastable, to_fetch
+from forecasting.pipeline.selection import check_call, forecastable
 from forecasting.pipeline.steps import Steps
 from forecasting.pipeline.training import Training, for_each_model
 from forecasting.store import locks, versions
@@ -28,8 +28,7 @@ def run_night(
     watchlist, chosen = check_call(run.settings, run.engine, symbols)
     with locks.exclusive(run.engine, locks.Lock.NIGHT):
         if not offline:
-            fetch_all(run, steps, to_fetch(watchlist, chosen, run.settings.pool_size))
-            watchlist, chosen = refreshed(run, watchlist), refreshed(run, chosen)
+            watchlist, chosen = fetch_all(run, steps, watchlist, chosen)
         carry_on(run, steps, "encode", partial(encode_headlines, run))
         try:
             published, reason = _forecast(run, steps, watchlist, forecastable(run, chosen, offline)), ""

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from sqlalchemy import Engine
 
-from forecasting.calendars import get_calendar
 from forecasting.errors import ForecastError, Problem, UsageError
 from forecasting.models.registry import get_model
+from forecasting.pipeline.prices import days_behind
 from forecasting.pipeline.run import Run
 from forecasting.settings import Settings
 from forecasting.sources.markets import clean_symbol
@@ -47,11 +47,6 @@ def pool_rank(symbol: str, seed: int) -> bytes:
     return hashlib.sha256(f"{seed} {symbol}".encode()).digest()
 
 
-def to_fetch(watchlist: Sequence[Ticker], chosen: Sequence[Ticker], pool_size: int) -> list[Ticker]:
-    """The pool is fetched too, or else asking for a few symbols would change their forecasts."""
-    return sorted({*chosen, *watchlist[:pool_size]}, key=lambda ticker: ticker.symbol)
-
-
 def forecastable(run: Run, chosen: Sequence[Ticker], offline: bool) -> list[Ticker]:
     """Those with enough history that still trade. The rest, and old data, get a warning."""
     with run.engine.connect() as connection:
@@ -67,18 +62,16 @@ def forecastable(run: Run, chosen: Sequence[Ticker], offline: bool) -> list[Tick
     return ready
 
 
-def too_short(bars: int) -> str:
-    return f"Skipped: it has {bars} days of prices, and a forecast needs {FEWEST_BARS}"
-
-
 def _assess(run: Run, ticker: Ticker, span: prices.Span | None, offline: bool) -> tuple[bool, str | None]:
     if span is None or span.bars < FEWEST_BARS:
-        return False, too_short(span.bars if span else 0)
-    calendar = get_calendar(ticker.calendar)
-    missing = len(calendar.between(calendar.after(span.last), calendar.last_closed(run.now)))
+        return (
+            False,
+            f"Skipped: it has {span.bars if span else 0} days of prices, and a forecast needs {FEWEST_BARS}",
+        )
+    missing = days_behind(run, ticker, span.last)
     if missing > STOPPED_AFTER_DAYS and not offline:
         return False, f"Skipped: no price since {span.last}, so it seems to have stopped trading"
-    if missing:
+    if missing and offline:  # otherwise the fetch has said so
         days = "1 trading day" if missing == 1 else f"{missing} trading days"
         return True, f"Prices end on {span.last}, {days} ago; the forecast starts from there"
     return True, None

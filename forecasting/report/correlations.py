@@ -1,8 +1,7 @@
 """The two heatmaps, and risk against return."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,9 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from forecasting.features.build import TickerFeatures, build_features
-from forecasting.inputs.history import History
 from forecasting.report.packing import short
 from forecasting.settings import Settings
-from forecasting.store import earnings, news, prices, trends
+from forecasting.store.histories import with_all_inputs
 from forecasting.store.tickers import Ticker
 
 SAMPLED_TICKERS = 6
@@ -36,7 +34,7 @@ def risk_and_return(returns: pd.DataFrame) -> list[dict[str, Any]]:
     known = returns.notna()
     if known.empty:
         return []
-    years = ((known[::-1].idxmax() - known.idxmax()).dt.days + 1) / 365.25
+    years = (pd.to_timedelta(known[::-1].idxmax() - known.idxmax()).dt.days + 1) / 365.25
     risk = returns.std() * np.sqrt(returns.count() / years)
     table = pd.DataFrame({"risk": risk, "gain": np.expm1(returns.sum()), "days": returns.count()})
     return [short(row) for row in table.reset_index().to_dict("records")]  # type: ignore[arg-type]
@@ -57,7 +55,9 @@ def of_tickers(returns: pd.DataFrame, bars: pd.DataFrame) -> dict[str, Any] | No
 def of_inputs(connection: Connection, sample: Sequence[Ticker], settings: Settings) -> dict[str, Any] | None:
     """Of the models' own inputs: each source's columns that go most with the size of the next move."""
     tables = {}
-    for history in _with_all_inputs(connection, sample):
+    for history in with_all_inputs(connection, sample):
+        if len(history) < _FEWEST_DAYS:
+            continue
         with suppress(Exception):  # the night reports a ticker that breaks, and the page must still come
             tables[history.symbol] = _input_table(*build_features([history], settings))
     if not tables:
@@ -71,21 +71,6 @@ def of_inputs(connection: Connection, sample: Sequence[Ticker], settings: Settin
     matrix = matrix.loc[kept, kept]
     matrix.columns = pd.Index([name.partition("@")[0].replace("_", " ") for _, name in kept])
     return _heatmap(matrix) | {"sample": list(tables)}
-
-
-def _with_all_inputs(connection: Connection, sample: Sequence[Ticker]) -> Iterator[History]:
-    releases = earnings.load_earnings(connection, sample)
-    interest = trends.load_search_interest(connection, sample)
-    headlines = news.load_news(connection, sample)
-    for history in prices.load_histories(connection, sample):
-        if len(history) >= _FEWEST_DAYS:
-            symbol = history.symbol
-            yield replace(
-                history,
-                earnings=releases.get(symbol),
-                trends=interest.get(symbol),
-                news=headlines.get(symbol),
-            )
 
 
 def _input_table(ticker: TickerFeatures) -> pd.DataFrame:

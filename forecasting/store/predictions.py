@@ -36,7 +36,7 @@ def backfilled_days(
     return {key: days[np.asarray(at)] for key, at in rows.groupby(["symbol", "model"]).indices.items()}  # type: ignore[misc]
 
 
-def of_nights(connection: Connection, nights: Mapping[str, date]) -> Sequence[Row[Any]]:
+def of_nights(connection: Connection, nights: Mapping[str, date]) -> Sequence[Row[*tuple[Any, ...]]]:
     """What is stored from each symbol's day, live or late: a row per model, with its `horizons`."""
     table = predictions.c
     alike = table["symbol", "model", "kind", "last_close", "inputs"]

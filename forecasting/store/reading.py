@@ -14,7 +14,7 @@ def recommended(connection: Connection, symbols: Sequence[str] | None) -> Sequen
 
 def every_model(connection: Connection, symbol: str) -> Sequence[Row[Any]]:
     query = """
-        SELECT latest.*, rmse, naive_rmse, n, record.kind AS record_kind, false AS fallback
+        SELECT latest.*, rmse, naive_rmse, n, n_unscored, record.kind AS record_kind, false AS fallback
         FROM latest_predictions AS latest LEFT JOIN track_record AS record USING (symbol, model, horizon)
         WHERE symbol = :symbol ORDER BY horizon, model_preference(model), model
     """

@@ -106,7 +106,7 @@ def _pooled(connection: Connection, columns: str, view: str, order: str = "") ->
 def scoreboard(connection: Connection) -> Rows:
     columns = """
         tickers, return_rmse, naive_return_rmse, rmse_ratio, verdict, skill, skill_low, skill_high,
-        skill_verdict, coverage_80, below_q01, below_90, below_80, above_80, above_90, above_q99,
+        skill_verdict, n_unscored, coverage_80, below_q01, below_90, below_80, above_80, above_90, above_q99,
         hindsight_share"""
     return _pooled(connection, columns, "scoreboard")
 

@@ -20,14 +20,16 @@ def test_weights_come_back_as_they_went_in(weights):
     np.testing.assert_equal(from_bytes(to_bytes(weights)), weights)
 
 
-def test_damaged_weights_are_refused_and_never_misread():
-    stored = to_bytes(WEIGHTS)
+@pytest.mark.parametrize("flipped", [0x02, 0x08, 0xFF])
+def test_damaged_weights_are_refused_and_never_misread(flipped):
+    weights = WEIGHTS | {"wide": np.arange(1100, dtype=np.float32)}  # longer than one read of the archive
+    stored = to_bytes(weights)
     for place in range(len(stored)):
         with pytest.raises(ForecastError, match="damaged"):
             from_bytes(stored[:place])
         with suppress(ForecastError):
-            read = from_bytes(stored[:place] + bytes([stored[place] ^ 0xFF]) + stored[place + 1 :])
-            np.testing.assert_equal(read, {name: WEIGHTS[name] for name in read})
+            read = from_bytes(stored[:place] + bytes([stored[place] ^ flipped]) + stored[place + 1 :])
+            np.testing.assert_equal(read, weights)
 
 
 def test_pickled_weights_are_refused():
