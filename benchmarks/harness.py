@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from unittest import mock
 
+import pandas as pd
 import psutil
 from sqlalchemy import Engine
 
@@ -47,6 +48,20 @@ def scratch_database(name: str) -> Iterator[Engine]:
         engine = open_database(load_settings())
         yield engine
         engine.dispose()
+
+
+def table_bytes(engine: Engine) -> pd.Series:
+    """Each table's size on disk with its indexes, after a plain vacuum such as Postgres runs by itself."""
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.exec_driver_sql("VACUUM ANALYZE")
+        sizes = "SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables"
+        return pd.Series(dict(connection.exec_driver_sql(sizes).tuples().all()))
+
+
+def print_growth(before: pd.Series, after: pd.Series, ticker_years: float) -> None:
+    grown = ((after - before) / ticker_years / 1e3).sort_values(ascending=False)
+    rows = ([name, f"{size:,.0f}"] for name, size in [*grown[grown >= 5].items(), ("All", grown.sum())])
+    print_table("Growth of the database", ["Table", "kB a ticker and year"], rows)
 
 
 def timed(*command: object, statuses: Sequence[int] = (0,)) -> Timed:

@@ -1,7 +1,7 @@
 """Whole commands and their steps, with peak memory, beside peers in the same run.
 
-Run on an idle machine as `python -m benchmarks.speed DATA_FOLDER [PART...]`. The parts are backfill
-and nights; `nights=3,50` picks the sizes. It works in scratch databases on the configured server.
+Run on an idle machine as `python -m benchmarks.speed DATA_FOLDER [PART...]`. The parts are backfill,
+nights and growth; `nights=3,50` picks the sizes. It works in scratch databases on the configured server.
 """
 
 import sys
@@ -20,13 +20,16 @@ from benchmarks.harness import (
     LAST_DAY,
     Timed,
     forecast,
+    print_growth,
     print_table,
     scratch_database,
     sp500_files,
+    table_bytes,
     timed,
 )
 from benchmarks.peers.neuralforecast_lstm import DEFAULTS, run_peer
 from benchmarks.replay import features
+from forecasting.pipeline.night import run_night
 from forecasting.pipeline.run import start_run
 from forecasting.pipeline.trends import save_series
 from forecasting.settings import load_settings
@@ -102,7 +105,20 @@ def nights(data: Path, sizes: str = "3,50,500,5000") -> None:
     print_table(f"forecast run --offline (classic: {classic:.1f} s a ticker)", header, rows)
 
 
-def fill(engine: Engine, data: Path, size: int) -> None:
+def growth(data: Path, settling: int = 25, measured: int = 42) -> None:
+    """Counted once forecasts of every horizon come due and old weights are being pruned."""
+    with scratch_database("speed") as engine:
+        fill(engine, data, len(FIFTY), unborn_days=settling + measured)
+        sizes = []
+        for _ in range(settling + measured):
+            add_next_day(engine)
+            with start_run(load_settings(), engine, "nightly-forecast", datetime.now(UTC)) as run:
+                run_night(run, offline=True)
+            sizes.append(table_bytes(engine).drop("unborn"))
+    print_growth(sizes[settling - 1], sizes[-1], len(FIFTY) * measured / 252)
+
+
+def fill(engine: Engine, data: Path, size: int, unborn_days: int = 3) -> None:
     """Real prices and earnings dates, renamed past 500, and five years of made-up search interest."""
     with TemporaryDirectory() as folder:
         originals = _linked(sp500_files(data, FIFTY if size <= len(FIFTY) else None), size, Path(folder))
@@ -123,8 +139,10 @@ def fill(engine: Engine, data: Path, size: int) -> None:
             save_series(
                 run, connection, ticker, pd.Series(rng.integers(40, 101, len(days)), days, float), "file"
             )
-        connection.exec_driver_sql("CREATE TABLE unborn AS SELECT * FROM prices WHERE date > '2024-03-05'")
-        connection.exec_driver_sql("DELETE FROM prices WHERE date > '2024-03-05'")
+        latest = "SELECT DISTINCT date FROM prices WHERE symbol = 'A' ORDER BY date DESC LIMIT 1 OFFSET :days"
+        later = f"FROM prices WHERE date > '{connection.scalar(text(latest), {'days': unborn_days})}'"
+        connection.exec_driver_sql(f"CREATE TABLE unborn AS SELECT * {later}")
+        connection.exec_driver_sql(f"DELETE {later}")
     with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         connection.exec_driver_sql("VACUUM ANALYZE")  # as autovacuum would have, by the evening
 
@@ -148,6 +166,6 @@ def add_next_day(engine: Engine) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (backfill, nights)}
+    parts = {part.__name__: part for part in (backfill, nights, growth)}
     for name, *options in (word.split("=") for word in sys.argv[2:] or parts):
         parts[name](Path(sys.argv[1]), *options)

@@ -34,6 +34,7 @@ def soak(folder: Path, data: Path | None, seed: int, count: int, timed: bool) ->
         shown = dict(sizes[:: max(len(sizes) // 10, 1)] + sizes[-1:])
         print_table("Memory", ["After night", *map(str, shown)], [["MB", *map(round, shown.values())]])
         if timed:
+            ageing.print_growth(count)
             young, aged = ageing.cpu_seconds(count)
             rows = [(f"Night {EARLY}", *young, sum(young)), (f"Night {count}", *aged, sum(aged))]
             cells = [(name, *(f"{value:.2f}" for value in values)) for name, *values in rows]

@@ -7,9 +7,10 @@ from statistics import median
 
 from sqlalchemy import text
 
+from benchmarks.harness import print_growth, table_bytes
 from benchmarks.soak import postgres
 from benchmarks.soak.job import Job
-from benchmarks.soak.plan import DELISTED, healthy_night
+from benchmarks.soak.plan import DELISTED, SYMBOLS, healthy_night
 from benchmarks.soak.simulation import Simulation
 from benchmarks.soak.worker import Worker
 
@@ -26,8 +27,13 @@ class Ageing:
     def note_youth(self) -> None:
         """Call this after night `EARLY // 2`."""
         self.simulation.copy_database("young")
+        self._young_bytes = table_bytes(self.simulation.engine("young"))
         self._young_market = self.simulation.market.listed()
         self._young_market.pop(DELISTED, None)
+
+    def print_growth(self, last: int) -> None:
+        ticker_years = len(SYMBOLS) * (last - EARLY // 2) / 252
+        print_growth(self._young_bytes, table_bytes(self.simulation.engine("soak")), ticker_years)
 
     def cpu_seconds(self, last: int) -> Sequence[tuple[float, float]]:
         """The median night's, in Python and in Postgres: when young, and when old."""

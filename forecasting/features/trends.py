@@ -35,7 +35,9 @@ def trends_features(history: History, settings: Settings) -> FeatureBlock:
     before = np.searchsorted(history.dates, interest.nights[0]) if len(interest.nights) else bars
     early = _in_hindsight(interest.stretches, finished[:before], settings.trends_hourly_tail)
     later = _as_collected(interest, history.dates[before:])
-    recent, through, period_days = (np.concatenate([early[part], later[part]]) for part in range(3))
+    recent = np.concatenate([early[0], later[0]])
+    through = np.concatenate([early[1], later[1]])
+    period_days = np.concatenate([early[2], later[2]])
     age = (due - through).astype(np.int64).clip(0)
     known = ~np.isnat(through) & (age < settings.trends_max_age_days + period_days)
     known &= (np.isfinite(recent).sum(axis=1) >= _FEWEST_DAYS) & (recent > 0).any(axis=1)
