@@ -80,7 +80,11 @@ def peers(data: Path) -> None:
         ([o, f"{t.loss:.3f}", f"{t.seconds:.0f}"] for t, o in ranked),
     )
     runs = {
-        "defaults, returns alone": (DEFAULTS, []),
+        **{
+            f"defaults, returns alone, seed {seed}": (DEFAULTS | {"random_seed": seed}, [])
+            for seed in (1, 2, 3)
+        },
+        "tuned, returns alone": (ranked[0][1], []),
         "tuned, our price inputs and scale": (ranked[0][1], ["price"]),
         "tuned, with our earnings inputs too": (ranked[0][1], ["price", "earnings"]),
     }
