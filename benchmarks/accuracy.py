@@ -1,7 +1,7 @@
 """Forecast skill with default settings, through the product's backfill.
 
 Run as `python -m benchmarks.accuracy DATA_FOLDER [PART...]`. The parts: table, peers, watchlists,
-periods, updates, inputs. It works in scratch databases on the configured server.
+periods, markets, updates, inputs. It works in scratch databases on the configured server.
 """
 
 import sys
@@ -142,6 +142,24 @@ def periods(data: Path) -> None:
     print_table("Other years: every third Nasdaq-100 share", ["Period", *CHANGE], rows)
 
 
+def markets(data: Path) -> None:
+    files = {
+        "1398.HK": "1398-HK-1d-bad-div-fixed",
+        "4063.T": "4063-T-1d-bad-div-fixed",
+        "IBE.MC": "IBE-MC-1d-no-bad-divs",
+        "KAP.IL": "KAP-IL-1d-bad-div-fixed",
+        "SCR.TO": "SCR-TO-1d-bad-div-fixed",
+    }
+    period = ("2023-03-24", "2024-08-22")
+    with scratch_database("accuracy") as engine:
+        for symbol, name in files.items():
+            forecast("import", "prices", data / "yfinance-bad-data" / f"{name}.csv", "--symbol", symbol)
+        rows = [each_list(engine, [[symbol]], symbol, *period) for symbol in files]
+        rows.append(each_list(engine, [[symbol] for symbol in files], "Mean of these", *period))
+        rows.append(each_list(engine, [list(files)], "As one watchlist", *period))
+    print_table("Other markets, from about 300 days of history", ["Watchlist", *CHANGE], rows)
+
+
 def updates(data: Path) -> None:
     period = ("2022-12-30", "2023-06-30")
     cadences = {
@@ -193,6 +211,6 @@ def inputs(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (table, peers, watchlists, periods, updates, inputs)}
+    parts = {part.__name__: part for part in (table, peers, watchlists, periods, markets, updates, inputs)}
     for name in sys.argv[2:] or parts:
         parts[name](Path(sys.argv[1]))

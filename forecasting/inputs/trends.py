@@ -1,10 +1,9 @@
 """A ticker's search interest, as it was known each night."""
 
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from forecasting.calendars import Days
@@ -42,9 +41,3 @@ class SearchInterest:
     period_days: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
     recent: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, LOOKBACK), np.float32))
     """[snapshots, LOOKBACK]: the days up to `through` on one scale, NaN where unknown."""
-
-    @classmethod
-    def from_daily(cls, values: pd.Series) -> Self:
-        """Hindsight from a series on one scale, indexed by calendar day. Missing days are unknown."""
-        daily = values.sort_index().asfreq("D")
-        return cls((Stretch(daily.index.to_numpy("datetime64[D]")[0], daily.to_numpy(float)),))

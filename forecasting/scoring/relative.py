@@ -19,14 +19,18 @@ class Change(NamedTuple):
         return abs(self.size) > self.margin
 
 
-def loss_change(losses: Floats, reference: Floats, days: Days, horizon: int) -> Change:
-    """The arrays share a shape, with days on axis 1 and NaN where there is no outcome.
+def in_units_of(reference: Floats, losses: Floats) -> np.ma.MaskedArray:
+    """Each series over its mean reference loss, so that no ticker or horizon decides alone.
 
-    Each series counts in units of its mean reference loss, so that no ticker or horizon decides alone.
+    The arrays share a shape, with days on axis 1 and NaN where there is no outcome.
     """
-    known = np.isfinite(losses) & np.isfinite(reference)
-    unit = np.ma.masked_less_equal(np.ma.array(reference, mask=~known).mean(axis=1, keepdims=True), 0)
-    excess = np.ma.array(losses - reference, mask=~known) / unit
+    unknown = ~(np.isfinite(losses) & np.isfinite(reference))
+    unit = np.ma.masked_less_equal(np.ma.array(reference, mask=unknown).mean(axis=1, keepdims=True), 0)
+    return np.ma.array(losses, mask=unknown) / unit
+
+
+def loss_change(losses: Floats, reference: Floats, days: Days, horizon: int) -> Change:
+    excess = in_units_of(reference, losses - reference)
     if not excess.count():
         return Change(np.nan, np.nan)
     periods = period_of(np.broadcast_to(days, losses.shape)[~np.ma.getmaskarray(excess)], horizon)

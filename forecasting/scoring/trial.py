@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from forecasting.scoring.relative import in_units_of
+
 WORSE_THAN_CURRENT = 0.005
 WORSE_THAN_BASELINE = 0.25
 """Margins by which the loss must be higher, beyond doubt, for a candidate to be refused."""
@@ -25,11 +27,9 @@ def judge(candidate: Losses, baseline: Losses, current: Losses | None, horizons:
     known = np.isfinite(candidate) & np.isfinite(baseline)
     if not known.any():
         return Verdict(True, "sane; no held-out outcome to compare on")
-    # Each ticker's losses count in units of the baseline's, so that a wild one does not decide alone.
-    unit = np.ma.masked_less_equal(np.ma.array(baseline, mask=~known).mean(axis=1, keepdims=True), 0)
 
     def by_day(losses: Losses) -> np.ma.MaskedArray:
-        return (np.ma.array(losses, mask=~known) / unit).mean(axis=0)
+        return in_units_of(baseline, np.where(known, losses, np.nan)).mean(axis=0)
 
     relative = float(by_day(candidate).mean())
     rivals = [

@@ -7,13 +7,13 @@ from pandas.testing import assert_frame_equal
 
 from forecasting.features.trends import COLUMNS
 from forecasting.inputs.trends import SearchInterest, Stretch
-from tests.support.interest import features_of, series, true_interest
+from tests.support.interest import features_of, in_hindsight, series, true_interest
 
 TRUTH = true_interest(first="2024-01-01", last="2024-12-31")
 
 
 def features(values, first="2024-01-01", last="2024-12-31", **options):
-    return features_of(SearchInterest.from_daily(values), first, last, **options)
+    return features_of(in_hindsight(values), first, last, **options)
 
 
 def test_without_interest_every_row_is_unknown_and_zero():

@@ -8,8 +8,15 @@ import pandas as pd
 from forecasting.calendars import get_calendar
 from forecasting.features.trends import trends_features
 from forecasting.inputs.history import History
+from forecasting.inputs.trends import SearchInterest, Stretch
 from forecasting.settings import load_settings
 from forecasting.store.trends import load_search_interest
+
+
+def in_hindsight(values):
+    """From a series on one scale, indexed by calendar day. Missing days are unknown."""
+    daily = values.sort_index().asfreq("D")
+    return SearchInterest((Stretch(daily.index.to_numpy("datetime64[D]")[0], daily.to_numpy(float)),))
 
 
 def true_interest(keyword="zorb stock", first="2004-01-01", last="2035-12-31"):

@@ -7,8 +7,8 @@ import pandas as pd
 
 from forecasting.inputs.earnings import Earnings
 from forecasting.inputs.news import ENCODING_SIZE, News, Volume
-from forecasting.inputs.trends import SearchInterest
 from forecasting.quantiles import LEVELS, SCORED
+from tests.support.interest import in_hindsight
 from tests.support.markets import history_of, random_bars
 
 LONG_AFTER = np.datetime64("2030-01-01")
@@ -51,7 +51,7 @@ def with_trends(history, seed=0, size=0.0, direction=0.0):
     yesterday = np.append(0, surprise[np.isin(days, history.dates)][:-1])
     planted = with_returns(history, returns_of(history) * np.exp(size * yesterday) + direction * yesterday)
     interest = pd.Series(50 * np.exp(0.2 * surprise), pd.DatetimeIndex(days))
-    return replace(planted, trends=SearchInterest.from_daily(interest))
+    return replace(planted, trends=in_hindsight(interest))
 
 
 def with_news(history, seed=0, direction=0.0):
