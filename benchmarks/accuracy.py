@@ -79,14 +79,13 @@ def peers(data: Path) -> None:
         ["Options", "1 day", "Seconds"],
         ([o, f"{t.loss:.3f}", f"{t.seconds:.0f}"] for t, o in ranked),
     )
+    tuned, quickest = ranked[0][1], min(ranked, key=lambda pair: pair[0].seconds)[1]
     runs = {
-        **{
-            f"defaults, returns alone, seed {seed}": (DEFAULTS | {"random_seed": seed}, [])
-            for seed in (1, 2, 3)
-        },
-        "tuned, returns alone": (ranked[0][1], []),
-        "tuned, our price inputs and scale": (ranked[0][1], ["price"]),
-        "tuned, with our earnings inputs too": (ranked[0][1], ["price", "earnings"]),
+        "defaults with its scaler, returns alone": (DEFAULTS | {"scaler_type": "robust"}, []),
+        "defaults, returns alone": (DEFAULTS, []),
+        "tuned, our price inputs and scale": (tuned, ["price"]),
+        "the quickest tried, the same inputs": (quickest, ["price"]),
+        "tuned, with our earnings inputs too": (tuned, ["price", "earnings"]),
     }
     results = ((name, run_peer(tickers, *PERIOD, *setup)) for name, setup in runs.items())
     rows = ([name, f"{result.loss:.3f}", f"{result.seconds:.0f}"] for name, result in results)

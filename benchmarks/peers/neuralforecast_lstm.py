@@ -15,8 +15,8 @@ from forecasting.features.build import TickerFeatures
 from forecasting.quantiles import LEVELS, SCORED
 from forecasting.scoring.losses import pinball
 
-DEFAULTS = {"input_size": 60}
-"""The look-back has to be given: the default of three horizons would be three days."""
+DEFAULTS = {"input_size": 60, "scaler_type": "identity"}
+"""Two changes in its favour: its own look-back would be three days, and its scaler hides volatility."""
 
 _SMALL = {"encoder_n_layers": 1, "encoder_hidden_size": 32, "decoder_hidden_size": 32, "input_size": 16}
 CANDIDATES = [
@@ -46,7 +46,7 @@ def run_peer(
 ) -> PeerResult:
     """Fit through `first`, and forecast each day after it up to `last`.
 
-    With `inputs` it reads those blocks of our features, and forecasts the return in units of our scale.
+    It forecasts the return in percent; with `inputs`, from those blocks of our features and in our scale.
     """
     series = pd.concat([_series(ticker, last, inputs) for ticker in tickers], ignore_index=True)
     days = series.loc[series["date"] > first, "ds"].nunique()
@@ -69,7 +69,7 @@ def run_peer(
 
 def _series(ticker: TickerFeatures, last: str, inputs: Sequence[str]) -> pd.DataFrame:
     """Row t holds the return into day t, and the inputs of the night of t."""
-    unit = ticker.scale[:-1] if inputs else 1.0
+    unit = ticker.scale[:-1] if inputs else 0.01
     columns = {
         f"x_{block}_{name}": ticker.blocks[block].values[1:, at]
         for block in inputs
