@@ -35,6 +35,12 @@ _price_fits: Memo[Fit] = Memo(4)
 _price_outputs: Memo[Array] = Memo(48 * 2**20, lambda effects: effects.nbytes)
 
 
+def forget_shared_work() -> None:
+    """Free what models kept for each other. Another night's data would never find it."""
+    _price_fits.clear()
+    _price_outputs.clear()
+
+
 @dataclass(frozen=True)
 class NetworkModel:
     name: str

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from forecasting.errors import Problem, describe
+from forecasting.models.network_model import forget_shared_work
 from forecasting.models.registry import get_model
 from forecasting.pipeline.fetching import carry_on, fetch_all
 from forecasting.pipeline.loading import Loader
@@ -34,6 +35,7 @@ def run_night(
             published, reason = _forecast(run, steps, watchlist, forecastable(run, chosen, offline)), ""
         except Exception as error:  # the page still has to say so
             published, reason = Published(), f": {describe(error)}"
+        forget_shared_work()
         if published == Published():
             run.report([Problem(None, "predict", "error", f"No ticker could be forecast{reason}")])
         carry_on(run, steps, "score", partial(score_due, run), "error")

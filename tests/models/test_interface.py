@@ -61,7 +61,7 @@ def test_m1_the_future_does_not_leak_backwards(name):
     raised = with_returns(history, returns_of(history) + np.log(1.15) * (np.arange(400) == 380))
     model, results = get_model(name, settings), []
     for ticker in build_features([with_returns(history, returns_of(history)), raised], settings):
-        network_model._price_fits.clear()
+        network_model.forget_shared_work()
         fit = model.train([ticker.head(320)])
         own = model.adapt(fit, [ticker.head(320)])
         results.append(({**fit.weights, **own[0]}, model.predict(fit, own, [ticker], [80])[0]))

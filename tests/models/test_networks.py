@@ -108,7 +108,7 @@ def test_a_release_widens_only_the_horizons_that_it_falls_in():
 
 def test_weights_depend_on_data_and_seed_and_on_nothing_that_ran_before():
     def weights(pool, **settings):
-        network_model._price_fits.clear()
+        network_model.forget_shared_work()
         return get_model("lstm_price", Settings(**settings)).train(pool).weights["network"]
 
     tickers = market(count=3, days=300)
@@ -173,7 +173,7 @@ def test_every_optimizer_trains_and_starts_afresh(optimizer):
         market(count=1, days=300),
     )
     first = model.train(tickers)
-    network_model._price_fits.clear()
+    network_model.forget_shared_work()
     np.testing.assert_equal(model.train(tickers).weights, first.weights)
     assert first.curve["training"][0] != first.curve["training"][-1]
 
