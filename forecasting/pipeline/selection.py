@@ -64,13 +64,12 @@ def forecastable(run: Run, chosen: Sequence[Ticker], offline: bool) -> list[Tick
 
 def _assess(run: Run, ticker: Ticker, span: prices.Span | None, offline: bool) -> tuple[bool, str | None]:
     if span is None or span.bars < FEWEST_BARS:
-        return (
-            False,
-            f"Skipped: it has {span.bars if span else 0} days of prices, and a forecast needs {FEWEST_BARS}",
-        )
+        bars = span.bars if span else 0
+        return False, f"Skipped: it has {bars} days of prices, and a forecast needs {FEWEST_BARS}"
     missing = days_behind(run, ticker, span.last)
     if missing > STOPPED_AFTER_DAYS and not offline:
-        return False, f"Skipped: no price since {span.last}, so it seems to have stopped trading"
+        remedy = "`forecast run --offline` forecasts from there"
+        return False, f"Skipped: no price since {span.last}. It may have stopped trading; {remedy}"
     if missing and offline:  # otherwise the fetch has said so
         days = "1 trading day" if missing == 1 else f"{missing} trading days"
         return True, f"Prices end on {span.last}, {days} ago; the forecast starts from there"

@@ -1,6 +1,7 @@
 """Google Trends through pytrends, which is archived: all that touches it is here."""
 
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, TypeVar
@@ -61,7 +62,9 @@ class GoogleTrends:
         def attempt() -> Answer:
             try:
                 # A used client answers a failed query with its previous one, and its own retries crash.
-                return query(TrendReq(tz=0, timeout=_TIMEOUT, retries=0, backoff_factor=0))
+                with redirect_stdout(None):  # it prints about proxies
+                    client = TrendReq(tz=0, timeout=_TIMEOUT, retries=0, backoff_factor=0)
+                return query(client)
             except ResponseError as error:
                 status = error.response.status_code
                 if status == 429:

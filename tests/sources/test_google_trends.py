@@ -73,10 +73,11 @@ def test_by_default_queries_are_spaced_and_a_refusal_is_waited_out_then_final():
     assert waits == pytest.approx([10, 60, 120], abs=2) and len(google.queries) == 4
 
 
-def test_a_network_errors_text_is_withheld(client):
+def test_a_network_errors_text_is_withheld_and_nothing_is_printed(client, capsys):
     def refuse(request):
-        raise requests.ConnectionError("Cannot connect to the proxy ann:hunter2@proxy.example")
+        raise requests.exceptions.ProxyError("Cannot connect to the proxy ann:hunter2@proxy.example")
 
     with answering_as_google(refuse), pytest.raises(ServiceError) as caught:
         client.interest(ZORB, *FEBRUARY)
-    assert str(caught.value) == "Google could not be reached (ConnectionError)"
+    assert str(caught.value) == "Google could not be reached (ProxyError)"
+    assert capsys.readouterr().out == ""
