@@ -54,6 +54,12 @@ def backfill(data: Path) -> None:
         span = ["--from", FITTED_THROUGH, "--to", LAST_DAY]
         ours = forecast("backfill", "--offline", *span, "--retrain-every", "never", "--models", "lstm_price")
         steps = step_seconds(engine)
+        year = forecast(
+            "backfill", "--offline", "--from", "2023-01-03", "--to", "2023-12-29", "--label", "year"
+        )
+        print(
+            f"2023, all defaults: {year.seconds:.0f} s, {year.peak_mb:.0f} MB;", listed(step_seconds(engine))
+        )
         peer = run_peer(features(engine), FITTED_THROUGH, LAST_DAY, DEFAULTS)
     modelling = sum(steps[name] for name in MODEL_STEPS)
     rows = [

@@ -31,7 +31,8 @@ _TICKERS_AT_ONCE = 64
 _INPUT_SETTINGS = {"trends": ("trends_hourly_tail", "trends_max_age_days"), "news": ("news_quiet_days",)}
 _PRICE_WEIGHTS = ("chosen", "price", "network", "gain")
 
-_price_fits: Memo[Fit] = Memo(4)
+# A backfill takes one model through all its nights before the next, so about 500 fits are kept.
+_price_fits: Memo[Fit] = Memo(64 * 2**20, lambda fit: sum(array.nbytes for array in fit.weights.values()))
 _price_outputs: Memo[Array] = Memo(48 * 2**20, lambda effects: effects.nbytes)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from forecasting.calendars import get_calendar
 from forecasting.errors import Problem
+from forecasting.models.network_model import forget_shared_work
 from forecasting.models.registry import get_model
 from forecasting.pipeline.backfill_call import Backfill, check_backfill, first_days
 from forecasting.pipeline.decisions import trading_days
@@ -46,6 +47,7 @@ def run_backfill(run: Run, call: Backfill, steps: Steps | None = None) -> Publis
         published = _replay(
             run, steps, Loader(run, watchlist, end, start), replace(call, start=start, end=end), ready
         )
+        forget_shared_work()
         carry_on(run, steps, "score", partial(score_due, run), "error")
     return published
 

@@ -1,4 +1,5 @@
 from datetime import date
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from forecasting.errors import UsageError
+from forecasting.models import network_model
 from forecasting.pipeline import output
 from forecasting.pipeline.earnings import save_earnings
 from forecasting.pipeline.prices import save_bars
@@ -35,6 +37,13 @@ def test_every_trading_day_is_forecast_and_scored_on_the_retraining_cadence(engi
     )
     assert rows(engine, later) == []
     assert rows(engine, "SELECT DISTINCT n FROM metrics") == [(9,)]
+
+
+def test_models_share_each_training_of_their_price_network(engine):
+    watch(engine, "ZORB", through="2025-05-30")
+    with mock.patch.object(network_model, "train_ensemble", wraps=network_model.train_ensemble) as training:
+        backfill(engine, "2025-04-14", "2025-04-25", retrain_every=1, models="lstm_price,lstm_full")
+    assert (training.call_count, rows(engine, "SELECT count(*) FROM model_versions")) == (9, [(18,)])
 
 
 def store_world(engine, settings, future):
