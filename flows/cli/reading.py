@@ -40,11 +40,11 @@ def sql(
     from sqlalchemy.exc import DataError, DBAPIError, ProgrammingError
 
     from forecasting.store.export import write_csv
-    from forecasting.store.reading import users_query
+    from forecasting.store.reading import cancellable, users_query
 
     _, engine = open_store()
     try:
-        with engine.begin() as connection:
+        with cancellable(), engine.begin() as connection:
             result = users_query(connection, query)
             if not result.returns_rows:
                 out.print(f"Done; rows affected: {max(result.rowcount, 0)}")

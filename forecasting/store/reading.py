@@ -1,8 +1,11 @@
 """What the terminal shows, read from the analysts' views."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+from psycopg2.extensions import set_wait_callback
+from psycopg2.extras import wait_select
 from sqlalchemy import Connection, CursorResult, Row, text
 
 
@@ -27,6 +30,16 @@ def backfill_record(connection: Connection, label: str) -> Sequence[Row[Any]]:
         ORDER BY horizon, model_preference(model), model
     """
     return connection.execute(text(query), {"label": label}).all()
+
+
+@contextmanager
+def cancellable() -> Iterator[None]:
+    """Ctrl-C cancels the running statement, instead of waiting for it. COPY does not work meanwhile."""
+    set_wait_callback(wait_select)
+    try:
+        yield
+    finally:
+        set_wait_callback(None)
 
 
 def users_query(connection: Connection, sql: str) -> CursorResult[Any]:

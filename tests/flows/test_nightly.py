@@ -1,8 +1,11 @@
 """The commands, through Prefect, the real yfinance and pytrends, and Postgres."""
 
 import math
+import signal
 import subprocess
 import sys
+import threading
+import time
 from datetime import date
 
 import numpy as np
@@ -153,6 +156,20 @@ def test_a_wrong_call_gets_one_line_and_writes_nothing(engine, forecast, call, m
     assert (status, printed.count("\n")) == (2, 1)
     assert message in printed
     assert rows(engine, "SELECT * FROM runs") == []
+
+
+def test_ctrl_c_cancels_a_users_query(engine, forecast):
+    def press_once_it_runs():
+        while not rows(engine, "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"):
+            time.sleep(0.05)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background lacks it
+    threading.Thread(target=press_once_it_runs, daemon=True).start()
+    status, printed = forecast("sql", "CREATE TABLE half AS SELECT pg_sleep(20)::text")
+    signal.signal(signal.SIGINT, usual)
+    assert (status, "canceling statement" in printed) == (1, True)
+    assert rows(engine, "SELECT to_regclass('half')") == [(None,)]
 
 
 def test_sql_is_run_as_typed(database_url, forecast):
