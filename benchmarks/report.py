@@ -57,6 +57,8 @@ def fill(settings, engine, tickers, nights):
     values = {
         "tickers": tickers,
         "nights": nights,
+        "writers": 1,
+        "writer": 0,
         "days": max(nights, PRICE_DAYS),
         "live_days": nights // 2,
         "models": list(settings.models),
