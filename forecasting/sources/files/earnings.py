@@ -1,11 +1,13 @@
 """Earnings dates from a file."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from forecasting.errors import ForecastError
 from forecasting.sources.files.dates import Stamps, read_clocks, read_dates
 from forecasting.sources.files.header import DATE_NAMES, SYMBOL_NAMES, plain
 from forecasting.sources.files.numbers import MISSING
@@ -41,6 +43,7 @@ def read_earnings(path: Path, options: ReadOptions, calendar_of: CalendarOf) -> 
         )
         timings = _read_words(column, clocked)
     days, timed = stamps.days, stamps.timed
+    _refuse_daily(days[rows] for rows in groups.values())
     for symbol, rows in groups.items():
         if len(rows := rows[timed[rows]]):
             calendar = calendar_of(symbol)
@@ -50,6 +53,13 @@ def read_earnings(path: Path, options: ReadOptions, calendar_of: CalendarOf) -> 
             by_clock = np.where(instants >= calendar.close(days[rows]), "after_close", "before_open")
             timings[rows] = np.where(pd.isna(timings[rows]), by_clock, timings[rows])
     return with_symbols(pd.DataFrame({"date": days, "timing": timings}), groups), table.remarks
+
+
+def _refuse_daily(days_of_each: Iterable[np.ndarray]) -> None:
+    """Nearby dates are merged into one release, so a file of prices would displace a real date."""
+    gaps = [gap for days in days_of_each for gap in np.diff(np.unique(days)) / np.timedelta64(1, "D")]
+    if len(gaps) >= 10 and np.median(gaps) <= 7:
+        raise ForecastError("holds a row for each day or week, so these are no earnings dates")
 
 
 def _read_words(column: Column, clocked: np.ndarray) -> np.ndarray:
