@@ -27,3 +27,11 @@ def test_a_wrong_setting_is_named(text, message):
     Path("forecast.toml").write_text(text)
     with pytest.raises(UsageError, match=message):
         load_settings()
+
+
+def test_a_misspelt_variable_is_refused_and_another_programs_is_not(monkeypatch):
+    monkeypatch.setenv("FORECAST_API_KEY", "theirs")
+    load_settings()
+    monkeypatch.setenv("FORECAST_DATABSE_URL", "postgresql://example")
+    with pytest.raises(UsageError, match="did you mean FORECAST_DATABASE_URL"):
+        load_settings()

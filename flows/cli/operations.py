@@ -80,6 +80,7 @@ def export(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Write a table or view to CSV or Parquet."""
+    from forecasting.store import tickers
     from forecasting.store.export import export_csv, export_parquet, query_for
     from forecasting.store.files import whole_file
 
@@ -88,7 +89,10 @@ def export(
     if write is None:
         raise UsageError(f"--out must end in .csv or .parquet, unlike {file}")
     with open_store()[1].connect() as connection:
-        query = query_for(connection, table, symbols.upper().replace(",", " ").split())
+        wanted = symbols.upper().replace(",", " ").split()
+        query = query_for(connection, table, wanted)
         with whole_file(file, overwrite) as draft:
-            count = write(connection, query, draft)
+            if not (count := write(connection, query, draft)):
+                for symbol in wanted:
+                    tickers.require(connection, symbol)
     out.print(f"Wrote {count:,} rows to {file}.")

@@ -22,12 +22,16 @@ def show(
 
     _, engine = open_store()
     with engine.connect() as connection:
-        if symbol is None:
-            rows = reading.recommended(connection, None)
-        else:
-            rows = reading.every_model(connection, tickers.require(connection, symbol).symbol)
+        ticker = None if symbol is None else tickers.require(connection, symbol)
+        rows = (
+            reading.every_model(connection, ticker.symbol)
+            if ticker
+            else reading.recommended(connection, None)
+        )
     if rows:
         print_forecasts(rows)
+    elif ticker and not ticker.active:
+        out.print(f"{ticker.symbol} was removed. Its record stays in SQL; `forecast add` brings it back.")
     else:
         out.print("No forecasts yet: `forecast run` makes them, and `forecast status` tells what went wrong.")
 

@@ -1,6 +1,7 @@
 """One typed settings object: `forecast.toml`, then `FORECAST_*` variables, then flags."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Mapping
 from typing import Any
@@ -53,6 +54,7 @@ class Settings(
 
 def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
     """Read the settings; a flag that is None was not given."""
+    _refuse_misspelt_variables()
     try:
         return Settings(**{name: value for name, value in (flags or {}).items() if value is not None})
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
@@ -60,6 +62,14 @@ def load_settings(flags: Mapping[str, Any] | None = None) -> Settings:
     except ValidationError as error:
         first_of_each = {fault["loc"][:1]: fault for fault in reversed(error.errors())}
         raise UsageError("; ".join(map(_explain, first_of_each.values()))) from None
+
+
+def _refuse_misspelt_variables() -> None:
+    """Only near misses, since other programs' variables may begin with FORECAST_ too."""
+    known = [f"FORECAST_{name.upper()}" for name in Settings.model_fields]
+    for variable in (name for name in map(str.upper, os.environ) if name.startswith("FORECAST_")):
+        if variable not in known and (near := difflib.get_close_matches(variable, known, 1, cutoff=0.93)):
+            raise UsageError(f"There is no setting {variable} (did you mean {near[0]}?)")
 
 
 def _explain(fault: Mapping[str, Any]) -> str:

@@ -35,7 +35,7 @@ def test_both_formats_hold_the_same_forecasts(forecast):
     assert sorted(typed["q10"]) == pytest.approx(sorted(plain["q10"]))
     assert set(typed["as_of"]) == {date(2025, 3, 5)}
     assert list(typed["inputs"][0]) == ["price"]
-    assert "Wrote 0 rows" in forecast("export", "prices", "--symbols", "QUIL")[1]
+    assert "Wrote 0 rows" in forecast("export", "headlines", "--symbols", "ZORB")[1]
 
 
 @pytest.mark.usefixtures("filled")
