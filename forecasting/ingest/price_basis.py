@@ -152,7 +152,8 @@ def _fill_unknown(new: Bars, stored: Bars) -> Bars:
     at = np.searchsorted(stored.date, new.date).clip(max=len(stored) - 1)
     shared = stored.date[at] == new.date
     old = stored[at]
-    old = common_rebasing(old[shared], new[shared]).of(old)
+    if _rebasing(old[shared], new[shared], new.date[-1] > stored.date[-1]).price != 1:
+        old = common_rebasing(old[shared], new[shared]).of(old)
     same_close = shared & np.isclose(old.close, new.close, rtol=1e-3)
     usable = dict.fromkeys(("open", "high", "low"), same_close) | dict.fromkeys(
         ("volume", "dividend"), shared

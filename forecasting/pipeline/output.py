@@ -85,7 +85,7 @@ class Output:
                     partial(self._write, rows, holdout),
                     lambda symbol, error: self._fail(symbol, "write", describe(error)),
                 )
-            self.total += Published(written=sum(counts))
+            self.total = sum(counts, self.total)
             self.rows, self.holdout = [], []
         return self.total
 
@@ -111,19 +111,29 @@ class Output:
             self._fail(forecast.ticker.symbol, "check", f"{version.model}: {which} withheld for {reason}")
         return Forecast(forecast.ticker, forecast.bars[sane], forecast.returns[sane])
 
-    def _write(self, rows: pd.DataFrame, holdout: pd.DataFrame | None, symbols: Sequence[str]) -> list[int]:
+    def _write(
+        self, rows: pd.DataFrame, holdout: pd.DataFrame | None, symbols: Sequence[str]
+    ) -> list[Published]:
         rows = rows[rows["symbol"].isin(symbols)]
         with self.run.engine.begin() as connection:
             if holdout is not None:
                 save_holdout(self.run, connection, holdout[holdout["symbol"].isin(symbols)])
-            made = set(zip(rows["symbol"], rows["model"], strict=True)) if self.outdated else set()
-            predictions.delete_late(connection, [key for key in self.outdated if key[:2] in made])
+            predictions.delete_late(connection, self._displaced_by(rows))
             now = self.run.clock()
             kind = "backfill" if self.backfill else np.where(rows["deadline"] > instant(now), "live", "late")
             stamped = rows.assign(
                 kind=kind, label=self.backfill or "default", run_id=self.run.id, created_at=now
             )
-            return [predictions.write(connection, stamped.drop(columns="deadline"))]
+            written = predictions.write(connection, stamped.drop(columns="deadline"))
+        return [Published(written, len(rows) - written)]
+
+    def _displaced_by(self, rows: pd.DataFrame) -> list[Key]:
+        """An outdated forecast goes when it is made again, or with its ticker's if its model is not run."""
+        if not self.outdated:
+            return []
+        made, symbols = set(zip(rows["symbol"], rows["model"], strict=True)), set(rows["symbol"])
+        run = self.run.settings.models
+        return [key for key in self.outdated if key[:2] in made or (key[0] in symbols and key[1] not in run)]
 
     def _fail(self, symbol: str, step: str, message: str) -> None:
         self.run.report([Problem(symbol, step, "error", message)])

@@ -50,7 +50,7 @@ def save_bars(
 ) -> Saved:
     """Check the bars and store them, inside the caller's transaction. The caller reports the problems.
 
-    A file that contradicts the stored prices is refused, unless it is to `overwrite` them.
+    A file that contradicts the stored prices is refused, unless it is to `overwrite` them all.
     """
     calendar = get_calendar(ticker.calendar)
     from_yahoo = source == "yahoo"
@@ -63,9 +63,12 @@ def save_bars(
         if source == "file" and not overwrite:
             raise ForecastError(
                 f"{ticker.symbol}: {conflict}, as if it were another ticker or listing. "
-                "Check --symbol, or give --overwrite if the stored prices are the wrong ones"
+                "Check --symbol, or give --overwrite to replace all its stored prices with this file"
             )
-        findings.append(Finding(new.bars.date[:1], f"Another series replaces the stored one: {conflict}"))
+        what = f"all {len(stored.bars):,} stored bars" if overwrite else "the stored one"
+        findings.append(Finding(new.bars.date[:1], f"Another series replaces {what}: {conflict}"))
+        if overwrite:
+            stored = price_writes.discard(connection, stored)
     if len(new.bars):
         # The stored unit stands, unless it has no name and Yahoo, or a file of all its days, differs.
         overruled = from_yahoo or np.isin(stored.bars.date, new.bars.date).all()

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from forecasting.calendars import get_calendar
 from forecasting.errors import Problem, describe
 from forecasting.features.build import TickerFeatures
 from forecasting.models.registry import get_model
@@ -18,7 +19,7 @@ from forecasting.pipeline.output import Done, Key, Output, Published
 from forecasting.pipeline.run import Run
 from forecasting.pipeline.selection import FEWEST_BARS
 from forecasting.pipeline.steps import Steps, batches
-from forecasting.store import predictions
+from forecasting.store import predictions, scores
 from forecasting.store.tickers import Ticker
 from forecasting.store.versions import Version
 
@@ -99,21 +100,22 @@ def _through_last_sound_close(run: Run, ticker: TickerFeatures) -> TickerFeature
 
 
 def _already_tonight(run: Run, tickers: Sequence[TickerFeatures]) -> tuple[Done, list[Key]]:
-    """The forecasts that stand, and the late ones that a corrected close or a new input has outdated."""
+    """The forecasts that stand with their held-out errors, and the late ones that are outdated."""
     by_symbol = {ticker.symbol: ticker for ticker in tickers}
     nights = {ticker.symbol: ticker.dates[-1].item() for ticker in tickers}
     with run.engine.connect() as connection:
-        stored = [
-            row for row in predictions.of_nights(connection, nights) if row.model in run.settings.models
-        ]
+        stored = predictions.of_nights(connection, nights)
+        measured = scores.with_holdout(connection, list(nights)) if stored else set()
     done, outdated, warnings = {}, [], {}
     for row in stored:
         ticker = by_symbol[row.symbol]
         corrected = not math.isclose(row.last_close, ticker.history.close[-1], rel_tol=1e-4)
-        inputs = {name for name in get_model(row.model, run.settings).inputs if ticker.blocks[name].known[-1]}
-        if row.kind == "late" and (corrected or not inputs <= set(row.inputs)):
+        target = get_calendar(ticker.history.calendar).after(ticker.dates[-1], max(row.horizons)).item()
+        inputs = get_model(row.model, run.settings).inputs if row.model in run.settings.models else ()
+        has_new_input = any(ticker.blocks[name].known[-1] and name not in row.inputs for name in inputs)
+        if row.kind == "late" and (corrected or has_new_input or target != row.last_target):
             outdated.append((row.symbol, row.model, nights[row.symbol]))
-        elif set(run.settings.horizons) <= set(row.horizons):
+        elif set(run.settings.horizons) <= set(row.horizons) and (row.symbol, row.model) in measured:
             done[row.symbol, row.model] = ticker.dates[-1:]
         if row.kind == "live" and corrected:
             message = (

@@ -37,10 +37,11 @@ def backfilled_days(
 
 
 def of_nights(connection: Connection, nights: Mapping[str, date]) -> Sequence[Row[*tuple[Any, ...]]]:
-    """What is stored from each symbol's day, live or late: a row per model, with its `horizons`."""
+    """What is stored from each symbol's day, live or late: by model, with `horizons` and `last_target`."""
     table = predictions.c
     alike = table["symbol", "model", "kind", "last_close", "inputs"]
-    query = select(*alike, func.array_agg(table.horizon).label("horizons")).group_by(*alike)
+    reach = func.array_agg(table.horizon).label("horizons"), func.max(table.target_date).label("last_target")
+    query = select(*alike, *reach).group_by(*alike)
     wanted = tuple_(table.symbol, table.as_of).in_(list(nights.items()))
     return connection.execute(query.where(table.kind != "backfill", wanted)).all()
 

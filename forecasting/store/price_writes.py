@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Text, bindparam, delete, func, insert, litera
 from forecasting.calendars import Days
 from forecasting.ingest.bars import FAULTY, IN_PRICE_UNITS, PAUSED, SOUND, VALUES, Bars, Verdicts
 from forecasting.ingest.price_basis import Rebasing
-from forecasting.store import bulk
+from forecasting.store import bulk, scores
 from forecasting.store.locks import Lock
 from forecasting.store.prices import POSTGRES_EPOCH
 from forecasting.store.tables.prices import price_rebasings, prices, superseded_prices
@@ -43,14 +43,25 @@ def lock_stored(connection: Connection, symbol: str, now: datetime) -> Stored:
     written, rebased = connection.execute(_LAST_WRITES, {"ticker": symbol}).one()
     known_at = max([now, *(last + timedelta(microseconds=1) for last in (written, rebased) if last)])
     if not written:
-        nothing = Bars(np.empty(0, "datetime64[D]"), *(np.empty(0) for _ in VALUES))
-        return Stored(symbol, nothing, np.empty(0, np.int8), np.empty(0, object), known_at)
+        return _nothing_stored(symbol, known_at)
     query = select(*prices.c[("date", *VALUES, "suspect", "paused", "source")]).where(
         prices.c.symbol == symbol
     )
     rows = bulk.read_rows(connection, query.order_by(prices.c.date))
     verdicts = np.select(list(rows[["paused", "suspect"]].to_numpy(bool).T), [PAUSED, FAULTY], SOUND)
     return Stored(symbol, Bars.of(rows), verdicts.astype(np.int8), rows["source"].to_numpy(object), known_at)
+
+
+def discard(connection: Connection, stored: Stored) -> Stored:
+    """Retire the whole history. Like any superseded bars, it stays in `prices_known`."""
+    _supersede(connection, stored, stored.bars.date)
+    scores.forget_holdout(connection, stored.symbol)
+    return _nothing_stored(stored.symbol, stored.known_at)
+
+
+def _nothing_stored(symbol: str, known_at: datetime) -> Stored:
+    nothing = Bars(np.empty(0, "datetime64[D]"), *(np.empty(0) for _ in VALUES))
+    return Stored(symbol, nothing, np.empty(0, np.int8), np.empty(0, object), known_at)
 
 
 def write(
@@ -62,7 +73,10 @@ def write(
     source: NDArray[np.object_],
 ) -> None:
     """Rescale the ticker's history, then add `bars` or put them in place of the stored ones."""
-    _supersede(connection, stored, np.intersect1d(stored.bars.date, bars.date))
+    replaced = np.intersect1d(stored.bars.date, bars.date)
+    _supersede(connection, stored, replaced)
+    if len(replaced) or rebasing.price != 1:
+        scores.forget_holdout(connection, stored.symbol)
     if rebasing:
         _rebase(connection, stored, rebasing)
     if len(bars):

@@ -43,6 +43,20 @@ def replace_holdout(connection: Connection, sums: pd.DataFrame) -> None:
     copy_rows(connection, score_sums, sums.assign(kind="holdout", label="default"))
 
 
+def forget_holdout(connection: Connection, symbol: str) -> None:
+    """For errors measured on prices that have changed. The next run measures them again."""
+    connection.execute(
+        delete(score_sums).where(score_sums.c.kind == "holdout", score_sums.c.symbol == symbol)
+    )
+
+
+def with_holdout(connection: Connection, symbols: Sequence[str]) -> set[tuple[str, str]]:
+    """The symbols and models that have held-out errors."""
+    c = score_sums.c
+    query = select(c.symbol, c.model).where(c.kind == "holdout", c.symbol.in_(symbols)).distinct()
+    return {(row.symbol, row.model) for row in connection.execute(query)}
+
+
 def load_tests(connection: Connection, kind: str, label: str, symbols: Sequence[str]) -> pd.DataFrame:
     """The tests of these tickers, and the pooled ones."""
     c = paired_tests.c

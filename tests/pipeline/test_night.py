@@ -12,6 +12,8 @@ from forecasting.models.interface import Fit
 from forecasting.models.network_model import NetworkModel
 from forecasting.models.registry import get_model
 from forecasting.pipeline.earnings import save_earnings
+from forecasting.pipeline.prices import save_bars
+from forecasting.store.tickers import Ticker
 from tests.support.forecasts import ask
 from tests.support.nights import errors, night, returns, rows, watch
 
@@ -229,3 +231,34 @@ def test_a_new_input_redoes_a_late_forecast_and_marks_the_holdout_as_hindsight(e
     night(engine, "2025-03-06 17:00", models="lstm_full")
     assert rows(engine, "SELECT inputs FROM predictions") == [(["price", "earnings"],)] * 3
     assert rows(engine, "SELECT DISTINCT hindsight_share FROM metrics") == [(1,)]
+
+
+@pytest.mark.parametrize("moment", ["2025-03-06 02:30", "2025-03-06 16:00"])
+def test_held_out_errors_follow_the_share_basis(engine, run_at, moment):
+    watch(engine, "ZORB")
+    night(engine, moment, **BASELINES)
+    errors_now = "SELECT rmse FROM metrics WHERE kind = 'holdout' ORDER BY model, horizon"
+    before, bars = rows(engine, errors_now), ask(engine, "SELECT date, close / 4 AS close FROM prices")
+    with run_at(moment) as run, engine.begin() as connection:
+        save_bars(run, connection, Ticker("ZORB"), bars.sort_values("date"), "file")
+    assert rows(engine, errors_now) == []
+    night(engine, moment, **BASELINES)
+    np.testing.assert_allclose(rows(engine, errors_now), np.divide(before, 4), rtol=1e-4)
+    assert errors(engine) == []
+
+
+def test_a_corrected_calendar_redoes_a_late_forecast(engine):
+    watch(engine, "ZORB")
+    night(engine, "2025-03-07 16:00", **BASELINES)
+    with engine.begin() as connection:
+        connection.exec_driver_sql("UPDATE tickers SET calendar = '24/7'")
+    night(engine, "2025-03-07 17:00", **BASELINES)
+    assert rows(engine, "SELECT DISTINCT target_date - as_of - horizon FROM predictions") == [(0,)]
+
+
+def test_a_corrected_close_retires_the_late_forecast_of_a_model_that_is_not_run(engine):
+    watch(engine, "ZORB")
+    night(engine, "2025-03-06 16:00", **BASELINES)
+    change_last_close(engine, "close = close * 1.02, adj_close = adj_close * 1.02")
+    night(engine, "2025-03-06 17:00", models="naive")
+    assert rows(engine, "SELECT DISTINCT model FROM latest_predictions") == [("naive",)]

@@ -156,3 +156,20 @@ def test_a_false_jump_after_a_pause_is_not_merely_paused(save, connection, bars)
     bars.loc[66:, PRICES] /= 10
     save(bars.drop(range(60, 66)))
     assert pd.read_sql("SELECT paused FROM prices WHERE suspect", connection)["paused"].tolist() == [False]
+
+
+def test_correcting_one_close_invents_no_other_value(save, connection, bars):
+    save(bars)
+    save(bars.loc[[50], ["date"]].assign(close=bars["close"][50] * 1.01))
+    (history,) = load_histories(connection, [ZORB])
+    assert np.isnan([history.open[50], history.high[50], history.low[50]]).all()
+    np.testing.assert_allclose(history.volume, bars["volume"])
+
+
+def test_overwriting_leaves_the_file_as_written_and_nothing_of_the_other_series(run_at, connection, bars):
+    right = random_bars("QUIL", days=100, seed=1)[30:80]
+    with run_at("2025-03-06 02:30") as run:
+        save_bars(run, connection, ZORB, bars, "file")
+        save_bars(run, connection, ZORB, right, "file", overwrite=True)
+    np.testing.assert_allclose(load_histories(connection, [ZORB])[0].close, right["close"])
+    assert len(pd.read_sql("prices_known", connection)) == 150

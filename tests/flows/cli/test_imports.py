@@ -166,4 +166,18 @@ def test_another_tickers_file_is_refused_unless_it_is_to_overwrite(forecast, row
     assert status == 1 and "daily moves differ from the stored ones" in printed and "--overwrite" in printed
     assert rows("SELECT * FROM prices ORDER BY date") == stored
     status, printed = forecast(*call, "--overwrite")
-    assert status == 0 and "30 changed" in printed
+    assert status == 0 and "replaces all 30 stored bars" in printed
+
+
+def test_prices_are_not_taken_for_earnings_dates(forecast, rows):
+    status, printed = forecast("import", "earnings", price_file())
+    assert (status, rows("SELECT * FROM earnings")) == (1, [])
+    assert "no earnings dates" in printed
+
+
+def test_a_mistyped_or_removed_symbol_is_named(forecast, engine):
+    forecast("import", "prices", price_file())
+    status, printed = forecast("export", "prices", "--symbols", "ZROB")
+    assert (status, "Unknown symbol ZROB" in printed, Path("prices.csv").exists()) == (2, True, False)
+    forecast("remove", "ZORB")
+    assert "ZORB was removed" in forecast("show", "ZORB")[1]
