@@ -2,7 +2,9 @@
 
 import os
 import socket
+import sys
 import uuid
+from contextlib import redirect_stderr
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -17,6 +19,10 @@ from forecasting.store.database import open_database
 from tests.support.prefect import prefect_server  # noqa: F401
 
 os.environ.update(NO_ANALYTICS)  # Prefect reads them on import
+
+# When Prefect sets up logging, TensorFlow's handler closes the stream that it began with: not pytest's.
+with redirect_stderr(sys.__stderr__):
+    import absl.logging  # noqa: F401
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None
