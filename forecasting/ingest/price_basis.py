@@ -108,7 +108,7 @@ def _rebasing(old: Bars, new: Bars, extends: bool) -> Rebasing:
     level = float(np.median(ratios))
     if len(ratios) > 1:  # a basis moves all days alike; a correction does not
         agreeing = np.abs(ratios - level) < 0.1 * abs(level)
-        moved = abs(level) > 1e-4 and agreeing.mean() > 0.5
+        moved = abs(level) > 1e-4 and float(agreeing.mean()) > 0.5
     else:
         moved = extends and (
             abs(level) > 0.2 or abs(np.log(new.open[0] / old.open[0]) - level) < 0.1 * abs(level)

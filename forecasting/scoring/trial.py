@@ -54,5 +54,5 @@ def _clearly_above(daily: NDArray[np.float64], horizon: int, margin: float) -> b
     """By two standard errors. Tickers were averaged first, and overlapping days count as one."""
     independent = len(daily) / horizon
     if independent < 4:
-        return len(daily) > 0 and daily.mean() - _DOUBT_OF_FEW > margin
+        return len(daily) > 0 and float(daily.mean()) - _DOUBT_OF_FEW > margin
     return daily.mean() - 2 * daily.std(ddof=1) / np.sqrt(independent) > margin
