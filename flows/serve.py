@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -63,7 +64,10 @@ def serve_deployments(settings: Settings, engine: Engine, say: Say) -> None:
 
         from flows.backfill import backfill
 
+        # It works in a folder of a fixed name, which in /tmp belongs to the first user who ran Prefect.
+        usual, tempfile.tempdir = tempfile.tempdir, str(prefect_folder(settings))
         runner = Runner("nightly-forecast", query_seconds=_POLL_SECONDS, pause_on_shutdown=False)
+        tempfile.tempdir = usual
         runner.add_deployment(_nightly(schedules))
         runner.add_deployment(_deployment(backfill))
         say(f"Serving nightly-forecast and backfill. {_in_words(schedules)}")

@@ -31,7 +31,9 @@ def test_n1_n2_the_served_deployment_survives_restarts_and_runs_as_typed(
         FORECAST_PREFECT_PORT=port,
         FORECAST_SCHEDULE=cron,
         FORECAST_SCHEDULE_TIMEZONE="UTC",
+        TMPDIR=tmp_path,
     )
+    (tmp_path / "runner_storage").touch()  # as unusable as another user's folder
 
     def prefect(arguments):
         command = ["prefect", "deployment", "run", *arguments.split()]
