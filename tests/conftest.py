@@ -7,6 +7,7 @@ import uuid
 from contextlib import redirect_stderr
 from datetime import UTC, datetime
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings as hypothesis_settings
@@ -60,8 +61,15 @@ def no_outside_world():
         yield
 
 
+@pytest.fixture
+def own_environment():
+    """Outlasts monkeypatch, which can put back a variable that a stand-in has already removed."""
+    with mock.patch.dict(os.environ):
+        yield
+
+
 @pytest.fixture(autouse=True)
-def own_folders(tmp_path, monkeypatch):
+def own_folders(own_environment, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FORECAST_HOME", str(tmp_path / "home"))
 
