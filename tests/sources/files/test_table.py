@@ -61,7 +61,7 @@ def test_rows_without_a_date_are_counted_and_named():
         ),
         (CLEAN.encode("utf-16"), "CSV UTF-8.*--encoding"),
         (b"PK\x03\x04...", "workbook"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged or cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged or cut short"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_cause(content, message):
