@@ -132,8 +132,11 @@ class Output:
         if not self.outdated:
             return []
         made, symbols = set(zip(rows["symbol"], rows["model"], strict=True)), set(rows["symbol"])
-        run = self.run.settings.models
-        return [key for key in self.outdated if key[:2] in made or (key[0] in symbols and key[1] not in run)]
+        return [
+            (symbol, model, as_of)
+            for symbol, model, as_of in self.outdated
+            if (symbol, model) in made or (symbol in symbols and model not in self.run.settings.models)
+        ]
 
     def _fail(self, symbol: str, step: str, message: str) -> None:
         self.run.report([Problem(symbol, step, "error", message)])

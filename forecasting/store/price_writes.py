@@ -55,7 +55,6 @@ def lock_stored(connection: Connection, symbol: str, now: datetime) -> Stored:
 def discard(connection: Connection, stored: Stored) -> Stored:
     """Retire the whole history. Like any superseded bars, it stays in `prices_known`."""
     _supersede(connection, stored, stored.bars.date)
-    scores.forget_holdout(connection, stored.symbol)
     return _nothing_stored(stored.symbol, stored.known_at)
 
 
@@ -73,10 +72,7 @@ def write(
     source: NDArray[np.object_],
 ) -> None:
     """Rescale the ticker's history, then add `bars` or put them in place of the stored ones."""
-    replaced = np.intersect1d(stored.bars.date, bars.date)
-    _supersede(connection, stored, replaced)
-    if len(replaced) or rebasing.price != 1:
-        scores.forget_holdout(connection, stored.symbol)
+    _supersede(connection, stored, np.intersect1d(stored.bars.date, bars.date))
     if rebasing:
         _rebase(connection, stored, rebasing)
     if len(bars):
@@ -126,6 +122,7 @@ def _supersede(connection: Connection, stored: Stored, days: Days) -> None:
     old = select(prices, literal(stored.known_at, superseded_prices.c.known_until.type)).where(*named)
     connection.execute(insert(superseded_prices).from_select([*prices.c.keys(), "known_until"], old))
     connection.execute(delete(prices).where(*named))
+    scores.forget_holdout(connection, stored.symbol)
 
 
 def _rebase(connection: Connection, stored: Stored, rebasing: Rebasing) -> None:
@@ -135,6 +132,8 @@ def _rebase(connection: Connection, stored: Stored, rebasing: Rebasing) -> None:
     }
     scaled = {name: prices.c[name] * factor for name, factor in factors.items()}
     connection.execute(update(prices).where(prices.c.symbol == stored.symbol).values(scaled))
+    if rebasing.price != 1:
+        scores.forget_holdout(connection, stored.symbol)
     connection.execute(
         insert(price_rebasings).values(
             symbol=stored.symbol,
