@@ -132,7 +132,7 @@ def peers(data: Path) -> None:
     ]
 
     def row(peer: Peer, edition: str, against: list[str]) -> list[str]:
-        seen = [ticker.in_the_morning() if edition == "morning" else ticker for ticker in tickers]
+        seen = [ticker.in_edition(edition) for ticker in tickers]
         theirs, _ = run_peer(peer, seen, *US, every=CHRONOS_EVERY if peer.library == "chronos" else 1)
         loss = {
             (e, name): basis_points(on_days_of(rows, theirs))[1]

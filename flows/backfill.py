@@ -4,19 +4,11 @@ from datetime import date
 from typing import Any
 
 from prefect import flow
-from prefect.runtime import deployment
 from prefect.states import State
 
-from flows import clock
-from flows.cli.common import track
-from flows.outcome import conclude, say
-from flows.parameters import Names, backfill_flags, names
-from flows.tasks import task_steps
-from forecasting.core.settings import load_settings
-from forecasting.db.database import open_database
-from forecasting.night.backfill_call import Backfill
-from forecasting.night.launch import Launcher
-from forecasting.night.variants import choose_variant
+from flows.outcome import conclude
+from flows.parameters import Names
+from flows.tasks import this_flow
 
 
 @flow(name="backfill", persist_result=False)
@@ -34,8 +26,7 @@ def backfill(
     morning: bool = False,
 ) -> State[Any]:
     """Fetch missing history, then forecast from each trading day from `start` to `end`, and score it."""
-    flags = backfill_flags(overrides, models, retrain_every, updates)
-    engine = open_database(load_settings(flags), create=False)
-    variant = choose_variant(engine, label, flags, is_backfill=True, is_deployed=bool(deployment.id))
-    call = Backfill(start, end, variant.label, offline, names(symbols), replace, morning)
-    return conclude(Launcher(engine, clock.now, say, track, task_steps).backfill(variant, call))
+    outcome = this_flow().backfill(
+        start, end, offline, symbols, models, retrain_every, updates, label, replace, overrides, morning
+    )
+    return conclude(outcome)

@@ -8,21 +8,13 @@ import httpx
 from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed, Failed, State
 
-from flows.cli.common import err
 from forecasting.night.outcome import Outcome
 
 _MOST_NAMED = 20
 
 
-def say(line: str) -> None:
-    """Flows call this and not the console, which cannot be pickled with them for a Dask worker."""
-    err.print(line)
-
-
 def conclude(outcome: Outcome) -> State[Any]:
     """Failed if any ticker did, however many others were forecast. The state's data is the `Outcome`."""
-    for reason, models in sorted(outcome.trainings.items()):
-        say(f"Training of {', '.join(models)}: {reason}")
     with suppress(httpx.HTTPError):  # the work is done, whether or not Prefect hears of it
         create_markdown_artifact(_summary(outcome), description="Summary of the run")
     return (Failed if outcome.errors else Completed)(message=outcome.headline, data=outcome)

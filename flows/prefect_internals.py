@@ -1,5 +1,7 @@
 """All that relies on more than Prefect's public interface. pyproject.toml allows the tried releases."""
 
+import os
+import re
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +19,16 @@ def runner_working_in(folder: Path, name: str, **options: Any) -> "Runner":
         return Runner(name, **options)
     finally:
         tempfile.tempdir = usual
+
+
+def may_name_a_server(profiles: Path) -> bool:
+    """Whether any place that Prefect reads settings from mentions its API. Asking Prefect takes a second."""
+    files = (profiles, *map(Path, (".env", "prefect.toml", "pyproject.toml")))
+    texts = [
+        *map(os.fsencode, os.environ),
+        *(file.read_bytes() for file in files if os.access(file, os.R_OK) and file.is_file()),
+    ]
+    return any(re.search(rb"\bapi\b|prefect_api_url", text, re.IGNORECASE) for text in texts)
 
 
 def send_what_is_queued() -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 
-from flows.prefect_internals import send_what_is_queued
+from flows.prefect_internals import may_name_a_server, send_what_is_queued
 from flows.prefect_server import server_process
 from flows.served import find_served
 from forecasting.core.errors import ForecastError
@@ -80,6 +80,15 @@ def configured_api() -> str | None:
     from prefect.settings import get_current_settings
 
     return get_current_settings().api.url
+
+
+def has_server(settings: Settings) -> bool:
+    """Whether anyone could watch a flow."""
+    variables = base_variables(settings)
+    if find_served(prefect_folder(settings)):
+        return True
+    with prefect_environment(variables):
+        return may_name_a_server(Path(variables["PREFECT_PROFILES_PATH"])) and bool(configured_api())
 
 
 def require_reachable() -> None:

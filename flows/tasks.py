@@ -1,16 +1,26 @@
 """The pipeline's steps as Prefect tasks, in this process or on a Dask cluster."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import repeat
 from typing import Any
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
+from prefect.runtime import deployment, flow_run
 from prefect.task_runners import TaskRunner
 
+from flows.calls import Caller
 from forecasting.core.errors import ForecastError
+from forecasting.core.processes import tuned_for_small_arrays
 from forecasting.core.settings import Settings
 from forecasting.core.steps import Result, Steps
+
+
+def this_flow() -> Caller:
+    return Caller(flow_run.id, bool(deployment.id), task_steps)
 
 
 def _perform(work: Callable[[], Any]) -> Any:
@@ -32,15 +42,33 @@ class ClusterSteps(TaskSteps):
     def __init__(self, runner: TaskRunner[Any]):
         self.runner = runner
 
+    @contextmanager
+    def shared_by(self, processes: int) -> Iterator[Steps]:
+        yield self
+
     def anywhere(
-        self, name: str, works: Sequence[Callable[[], Result]], at_once: int = 1
+        self, name: str, works: Sequence[Callable[[], Result]], groups: Sequence[str] = ()
     ) -> Iterator[Result | Exception]:
-        futures = [self.runner.submit(_task(name), {"work": work}) for work in works]
-        for future in futures:
-            try:
-                yield future.result()
-            except Exception as error:
-                yield error
+        keys, grouped = groups or range(len(works)), defaultdict(list)
+        for key, work in zip(keys, works, strict=True):
+            grouped[key].append(work)
+        futures = {
+            key: self.runner.submit(_task(name), {"work": partial(_in_turn, name, group)})
+            for key, group in grouped.items()
+        }
+        endings: dict[object, Iterator[Result | Exception]] = {}
+        for key in keys:
+            if key not in endings:
+                try:
+                    endings[key] = iter(futures[key].result())
+                except Exception as error:
+                    endings[key] = repeat(error)
+            yield next(endings[key])
+
+
+def _in_turn(name: str, works: Sequence[Callable[[], Result]]) -> list[Result | Exception]:
+    with tuned_for_small_arrays():
+        return list(Steps().anywhere(name, works))
 
 
 @contextmanager

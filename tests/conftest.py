@@ -104,6 +104,8 @@ def new_database(server):
         return server.url.set(database=names[-1]).render_as_string(hide_password=False)
 
     yield create
+    if "TEST_DATABASE_URL" not in os.environ:  # the private server goes whole, and far more quickly
+        return
     with server.connect() as connection:
         for name in names:
             connection.exec_driver_sql(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")

@@ -32,11 +32,13 @@ from forecasting.core.calendars import get_calendar
 from forecasting.core.settings import load_settings
 from forecasting.db.database import open_database
 from forecasting.models import pooled
-from forecasting.models.network import engine as networks
+from forecasting.models.network import training
+from forecasting.models.registry import warm_up
 from forecasting.night.backfill_call import Backfill
 from forecasting.night.launch import Launcher
 from forecasting.night.variants import choose_variant
 
+warm_up()
 get_calendar("XNYS")
 apprise.Apprise("json://localhost")
 gc.freeze()
@@ -117,17 +119,15 @@ class _Attempt:
             yield
 
     def _poisoned(self, fault: Fault):
-        """The real code then works on NaN: the network starts from it, or a tuning ends in it."""
-        training, tune = networks.Engine.training, pooled.fit_own_weights
+        """The real code then works on NaN: an update reads it, or a tuning ends in it."""
+        hidden, tune = training.hidden_units, pooled.fit_own_weights
 
         def spoil(numbers: np.ndarray) -> np.ndarray:
             self.struck.append(fault)
             return numbers * np.float32("nan")
 
         if fault.variant == "network":
-            return mock.patch.object(
-                networks.Engine, "training", lambda it, start: training(it, spoil(start))
-            )
+            return mock.patch.object(training, "hidden_units", lambda *arguments: spoil(hidden(*arguments)))
         return mock.patch.object(pooled, "fit_own_weights", lambda *arguments: spoil(tune(*arguments)))
 
     def _after_statement(self, connection, cursor, statement, *rest) -> None:

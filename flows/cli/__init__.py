@@ -1,5 +1,7 @@
 """The `forecast` command."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -28,6 +30,7 @@ from flows.cli import (
 )
 from flows.cli.common import err, out, use_demo_database
 from forecasting.core.errors import ForecastError, describe
+from forecasting.core.processes import collect_garbage_rarely
 
 app = typer.Typer(
     help="Nightly price forecasts in Postgres, with a track record.",
@@ -85,6 +88,8 @@ def choose_database(
 
 def main() -> None:
     """Run the command, and turn any failure into one line. FORECAST_DEBUG=1 gives the traceback."""
+    collect_garbage_rarely()
+    atexit.register(gc.freeze)  # nor once more on the way out
     try:
         app()
     except SystemExit as ended:

@@ -9,7 +9,7 @@ import typer
 from flows import clock
 from flows.cli.books import show_book
 from flows.cli.common import out, track, use_demo_database
-from flows.cli.running import call_flow, flow_session
+from flows.cli.running import call_flow
 from flows.cli.tables import print_closing_table, print_record
 from forecasting.core.labels import DEFAULT
 
@@ -25,11 +25,14 @@ _QUERIES = (
 @app.command()
 def demo() -> None:
     """Run the real flows offline on bundled prices, in a database of their own."""
+    from flows.prefect_setup import prefect_session
     from forecasting.core.settings import load_settings
+    from forecasting.db.database import open_database
 
     use_demo_database(fresh=True)
     settings = load_settings()
-    with flow_session(settings, create=True) as engine:
+    with prefect_session(settings):
+        engine = open_database(settings)
         from flows.backfill import backfill
         from flows.nightly import nightly_forecast
         from forecasting.core.run import start_run

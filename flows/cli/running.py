@@ -1,5 +1,6 @@
-"""`forecast run` and `backfill`: the flows, now."""
+"""`forecast run` and `backfill`: the flows' work, now."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Engine
 
     from forecasting.core.settings import Settings
+    from forecasting.night.outcome import Outcome
 
 app = typer.Typer()
 
@@ -48,8 +50,8 @@ def run(
     flags = flags_from(overrides, models=models)
     with ExitStack() as stack:
         try:
-            engine = stack.enter_context(flow_session(load_settings(flags)))
-            from flows.nightly import nightly_forecast
+            engine, is_flow = stack.enter_context(_session(load_settings(flags)))
+            from flows.calls import Caller
             from forecasting.night.selection import check_call
             from forecasting.night.variants import choose_variant
 
@@ -62,15 +64,14 @@ def run(
             if label == "default" and not may_be_a_typo:
                 alert_failure(salvaged_settings()[0], error)
             raise
-        passed = call_flow(
-            nightly_forecast,
-            offline=offline,
-            symbols=symbols,
-            models=models,
-            overrides=overrides,
-            label=label,
-            morning=morning,
-        )
+        call: dict[str, Any] = {"offline": offline, "symbols": symbols, "models": models, "label": label}
+        call |= {"overrides": overrides, "morning": morning}
+        if is_flow:
+            from flows.nightly import nightly_forecast
+
+            passed = call_flow(nightly_forecast, **call)
+        else:
+            passed = _told(Caller().night(**call))
     print_closing_table(engine, [ticker.symbol for ticker in chosen], edition_label(variant.label, morning))
     raise typer.Exit(0 if passed else 1)
 
@@ -111,26 +112,48 @@ def backfill(
         "updates": updates,
     }
     flags = backfill_flags(**options)
-    with flow_session(load_settings(flags)) as engine:
-        from flows.backfill import backfill as backfill_flow
+    with _session(load_settings(flags)) as (engine, is_flow):
+        from flows.calls import Caller
         from forecasting.night.backfill_call import Backfill, check_backfill
         from forecasting.night.variants import choose_variant
 
         variant = choose_variant(engine, label, flags, is_backfill=True)
         call = Backfill(start.date(), end.date(), variant.label, offline, names(symbols), replace, morning)
         check_backfill(variant.settings, engine, call, clock.now())
-        passed = call_flow(backfill_flow, **vars(call) | {"label": label}, **options)
+        options |= vars(call) | {"label": label}
+        if is_flow:
+            from flows.backfill import backfill as backfill_flow
+
+            passed = call_flow(backfill_flow, **options)
+        else:
+            passed = _told(Caller().backfill(**options))
     print_record(engine, edition_label(variant.label, morning))
     raise typer.Exit(0 if passed else 1)
 
 
 @contextmanager
-def flow_session(settings: "Settings", create: bool = False) -> "Iterator[Engine]":
-    from flows.prefect_setup import prefect_session
+def _session(settings: "Settings") -> "Iterator[tuple[Engine, bool]]":
+    """The database, and whether to run as a flow. With no server and no cluster, that would only add time."""
+    from flows.prefect_setup import has_server, prefect_session
     from forecasting.db.database import open_database
 
-    with prefect_session(settings):
-        yield open_database(settings, create)
+    is_flow = bool(settings.dask_address) or has_server(settings)
+    with prefect_session(settings) if is_flow else _cancelled_by_sigterm():
+        yield open_database(settings, create=False), is_flow
+
+
+@contextmanager
+def _cancelled_by_sigterm() -> Iterator[None]:
+    """As a flow is, so that the run is recorded as interrupted, and alerts."""
+
+    def cancel(number: int, frame: object) -> None:
+        raise SystemExit(128 + number)
+
+    usual = signal.signal(signal.SIGTERM, cancel)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 def call_flow(flow: "Flow[..., Any]", **parameters: Any) -> bool:
@@ -140,6 +163,10 @@ def call_flow(flow: "Flow[..., Any]", **parameters: Any) -> bool:
     outcome = flow(**parameters, return_state=True).result(raise_on_failure=False)
     if not isinstance(outcome, Outcome):
         raise outcome
+    return _told(outcome)
+
+
+def _told(outcome: "Outcome") -> bool:
     show_problems(outcome.problems, outcome.run_id)
     out.print(outcome.headline, style="red" if outcome.errors else "green")
     return not outcome.errors

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.signal import lfilter
+from scipy.ndimage import convolve1d
 
-from forecasting.core.arrays import Floats
+from forecasting.core.arrays import Array, Floats
 from forecasting.core.calendars import Days
 from forecasting.inputs.history import History
 from forecasting.inputs.prices.moves import log_returns
@@ -33,9 +33,7 @@ def scaled_returns(histories: Sequence[History], days: Days) -> Floats:
         level = np.cumsum(known_or(log_returns(history), 0.0))
         returns[:, column] = np.diff(np.where(at >= 0, level[at], np.nan), prepend=np.nan)
     kernel = 0.5 ** (np.arange(_VOLATILITY_WINDOW) / _VOLATILITY_HALF_LIFE)
-    squares, weight = (
-        lfilter(kernel, 1, each, axis=0) for each in (known_or(returns**2, 0.0), np.isfinite(returns))
-    )
+    squares, weight = (_trailing(kernel, each) for each in (known_or(returns**2, 0.0), np.isfinite(returns)))
     return (returns * np.sqrt(weight / (squares + 1e-20))).clip(-_LARGEST_MOVE, _LARGEST_MOVE)
 
 
@@ -54,7 +52,7 @@ def correlation(scaled: Floats, summed_days: int = 1) -> Floats:
     others *= np.sqrt(_TYPICAL_CORRELATION / (weights @ others**2 + 1e-12))
     filled = np.where(unknown, others[:, None], scaled)
     if summed_days > 1:
-        filled = lfilter(np.full(summed_days, summed_days**-0.5), 1, filled, axis=0)
+        filled = _trailing(np.full(summed_days, summed_days**-0.5), filled)
     weighted = filled * np.sqrt(weights)[:, None]
     covariance = weighted.T @ weighted
     covariance += np.diag((1 - _TYPICAL_CORRELATION) * (weights @ unknown) + 1e-6)
@@ -70,6 +68,11 @@ def downside_skew(scaled: Floats) -> float:
     common -= weights @ common
     skewness = (weights @ common**3) / (weights @ common**2 + 1e-12) ** 1.5
     return float(np.clip(-_SKEW_PER_SKEWNESS * skewness, 0, _MOST_SKEW))
+
+
+def _trailing(kernel: Floats, by_day: Array) -> Floats:
+    """Each day's sum over the days so far, weighted by their age."""
+    return convolve1d(by_day, kernel, axis=0, output=float, mode="constant", origin=-(len(kernel) // 2))
 
 
 def _weights(days: int) -> Floats:

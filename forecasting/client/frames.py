@@ -9,6 +9,7 @@ from psycopg2.extensions import PYDATE, PYDATETIMETZ
 from sqlalchemy import Connection, CursorResult
 from sqlalchemy.exc import DataError, ProgrammingError
 
+from forecasting.core.editions import EVENING, MORNING
 from forecasting.core.errors import ForecastError, UsageError, describe
 from forecasting.core.settings import Settings
 from forecasting.db import tickers
@@ -54,11 +55,11 @@ def feature_frame(
 ) -> pd.DataFrame:
     ticker = tickers.require(connection, symbol)
     stored = with_all_inputs(connection, [ticker], series=stored_names(connection))
-    if not (histories := finished_bars(stored, now)):
+    if not (histories := finished_bars(stored, now, MORNING if morning else EVENING)):
         raise ForecastError(f"{ticker.symbol} lacks the {FEWEST_BARS} days of prices that a forecast needs")
     [features] = build_features(histories, settings)
     columns: dict[str, Any] = {"scale": features.scale}
-    for name, block in (features.in_the_morning() if morning else features).blocks.items():
+    for name, block in features.blocks.items():
         columns |= {
             f"{name}.{column}": values for column, values in zip(block.columns, block.values.T, strict=True)
         }

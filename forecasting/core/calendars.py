@@ -93,7 +93,8 @@ class TradingCalendar:
         return bool(self.opens[np.searchsorted(self.closes, moment, side="right")] <= moment)
 
     def _position(self, days: Any) -> Any:
-        return np.searchsorted(self.days, np.asarray(days, "datetime64[D]"), side="right").clip(1) - 1
+        numbers = np.asarray(days, "datetime64[D]").view(np.int64)  # they compare twice as fast as dates
+        return np.maximum(self.days.view(np.int64).searchsorted(numbers, side="right"), 1) - 1
 
 
 @cache

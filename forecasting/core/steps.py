@@ -1,11 +1,14 @@
-"""How a run's steps are carried out: plainly here, or as tasks by the flows."""
+"""How a run's steps are carried out: plainly here, in several processes, or as tasks by the flows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from forecasting.core.errors import DatabaseLostError
+from forecasting.core.processes import HandOver, helper_processes
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -17,25 +20,61 @@ class Steps:
         return work()
 
     def anywhere(
-        self, name: str, works: Sequence[Callable[[], Result]], at_once: int = 1
+        self, name: str, works: Sequence[Callable[[], Result]], groups: Sequence[str] = ()
     ) -> Iterator[Result | Exception]:
-        """Independent pieces of work that can be pickled and repeated. Yields how each ended, in order."""
+        """Independent pieces of work that can be pickled and repeated. Yields how each ended, in order.
 
-        def ending(work: Callable[[], Result]) -> Result | Exception:
-            try:
-                return self.here(name, work)
-            except Exception as error:
-                return error
+        Those with the same name in `groups` have work in common, so a cluster gives them to one worker.
+        """
+        return (_ending(partial(self.here, name, work)) for work in works)
 
-        if min(at_once, len(works)) <= 1:  # in this thread, where Ctrl-C is heard at once
-            yield from map(ending, works)
+    def meanwhile(self, work: Callable[[], object]) -> None:
+        """A head start for a later step, if another process is free. Its failure is left to that step."""
+
+    @contextmanager
+    def shared_by(self, processes: int) -> Iterator["Steps"]:
+        """These steps, with further processes for the length of the block."""
+        if processes <= 1:
+            yield self
             return
-        threads = ThreadPoolExecutor(at_once)
-        try:
-            for future in [threads.submit(copy_context().run, ending, work) for work in works]:
-                yield future.result()
-        finally:
-            threads.shutdown(cancel_futures=True)
+        with helper_processes(processes - 1) as hand_over:
+            yield _SharedSteps(self, hand_over)
+
+
+@dataclass(frozen=True)
+class _SharedSteps(Steps):
+    alone: Steps
+    hand_over: HandOver
+
+    def anywhere(
+        self, name: str, works: Sequence[Callable[[], Result]], groups: Sequence[str] = ()
+    ) -> Iterator[Result | Exception]:
+        """The helpers start from the last, and this process from the first, until they meet."""
+        offers = [self.hand_over(work) for work in reversed(works)]
+        for work, offer in zip(works, reversed(offers), strict=True):
+            # A helper that died most likely ran out of memory, and this process alone needs less.
+            is_left = offer.cancel() or isinstance(offer.exception(), BrokenExecutor)
+            yield _ending(partial(self.alone.here, name, work) if is_left else offer.result)
+
+    def meanwhile(self, work: Callable[[], object]) -> None:
+        self.hand_over(work)
+
+
+def _ending(work: Callable[[], Result]) -> Result | Exception:
+    try:
+        return work()
+    except Exception as error:
+        return error
+
+
+@contextmanager
+def ahead_of_use(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Iterator[Result]]:
+    """The results in order, from a thread that works on while the caller uses the earlier ones."""
+    thread = ThreadPoolExecutor(1)
+    try:
+        yield thread.map(work, items) if len(items) > 1 else map(work, items)
+    finally:
+        thread.shutdown(cancel_futures=True)
 
 
 def isolating_faults(

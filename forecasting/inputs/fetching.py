@@ -15,6 +15,7 @@ from forecasting.db import locks
 from forecasting.db import tickers as stored_tickers
 from forecasting.db.tickers import Ticker
 from forecasting.inputs.interface import Input, Wanted
+from forecasting.inputs.prices.fetch_log import same_company
 from forecasting.inputs.prices.settings import folder_of
 from forecasting.inputs.prices.store import latest_sources
 from forecasting.inputs.registry import INPUTS, PRICE, further_inputs
@@ -44,11 +45,15 @@ def fetch_all(
 
         if is_any_new:
             prices()
+        trusted = set(same_company(run.engine, tickers))
         with side_by_side(_fetches_beside(run, steps, wanted())):
             if not is_any_new:
                 prices()
             for each in sorted(_having("fetch"), key=lambda each: not each.is_perishable):
                 carry_on(run, steps, each.name, partial(each.fetch, run, wanted()))
+        if refused := list(trusted.difference(same_company(run.engine, tickers))):
+            for each in _having("withdraw"):
+                carry_on(run, steps, each.name, partial(each.withdraw, run, refused))
     return _refreshed(run, watchlist), _refreshed(run, chosen)
 
 

@@ -1,7 +1,7 @@
 """Everything stored about one ticker."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from forecasting.core.arrays import Floats
 from forecasting.core.calendars import Days
+from forecasting.core.editions import EVENING, Edition
 
 _NEVER = np.datetime64("9999-01-01", "s")
 
@@ -35,6 +36,8 @@ class History:
     """The move into this bar is a data fault, not a return: it reaches no input, target or score."""
     now: np.datetime64 = _NEVER
     """The run's moment. A run that starts before a cut-off knows only this much."""
+    edition: Edition = EVENING
+    """Whose cut-offs its features observe."""
     inputs: Mapping[str, Any] = field(default_factory=dict)
     """What each further input has stored for it, by the input's name."""
 
@@ -42,8 +45,7 @@ class History:
         return len(self.dates)
 
     def head(self, bars: int) -> Self:
-        columns = {each.name: getattr(self, each.name) for each in fields(self)}
-        return replace(self, **{k: v[:bars] for k, v in columns.items() if isinstance(v, np.ndarray)})  # type: ignore[arg-type]
+        return type(self)(**{k: v[:bars] if isinstance(v, np.ndarray) else v for k, v in vars(self).items()})  # type: ignore[arg-type]
 
     def with_inputs(self, **inputs: Any) -> Self:
         """None takes an input away."""

@@ -48,7 +48,9 @@ class Input(ABC):
     """Those that change its columns. Changing one retrains the models that read it."""
     beliefs: Beliefs = UNPROVEN
     follows_the_close: bool = False
-    """It happens after the close, so the morning edition fetches it again and has columns of its own."""
+    """It happens after the close, so the morning fetches it again, and its columns differ by edition."""
+    is_common: bool = False
+    """What it loads is the same for every ticker, so a run loads it once."""
     gives_way_to: tuple[str, str] | None = None
     """Another input and one of its columns. Where that is set, it holds this input's news already."""
     is_perishable: bool = False
@@ -60,6 +62,10 @@ class Input(ABC):
 
     def fetch_beside(self, run: Run, wanted: Wanted) -> None:
         """The same for a service that no other input asks. It is called in a thread of its own."""
+        return
+
+    def withdraw(self, run: Run, tickers: Sequence[Ticker]) -> None:
+        """Take back what `fetch_beside` just stored, since the prices meanwhile showed another company."""
         return
 
     def prepare(self, run: Run) -> None:
@@ -77,10 +83,6 @@ class Input(ABC):
     @abstractmethod
     def columns(self, history: History, prices: PriceMeasures, settings: Settings) -> FeatureBlock:
         """The same columns for every ticker, also one that lacks the input."""
-
-    def morning_columns(self, history: History, prices: PriceMeasures, settings: Settings) -> FeatureBlock:
-        """The same columns at the morning's cut-off. Asked only of an input that `follows_the_close`."""
-        return self.columns(history, prices, settings)
 
     def group_of(self, column: str) -> str:
         """What the column is about, in plain words. A forecast is explained group by group."""

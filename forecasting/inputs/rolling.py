@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.signal import lfilter
+from scipy.linalg.lapack import dtbtrs
 
 from forecasting.core.arrays import Floats
 from forecasting.inputs.block import FeatureBlock
@@ -13,8 +13,20 @@ Columns = dict[str, Floats]
 CLIP = 6.0  # columns have about unit size, and no single day should steer a fit
 
 
+def carried_sum(values: Floats, share: float) -> Floats:
+    """Along the last axis, each value plus a share of the sum before it.
+
+    Solved as a banded system, since importing `scipy.signal` for its filter takes a second.
+    """
+    if not values.size:
+        return np.zeros(values.shape)
+    band = np.full((2, values.shape[-1]), -share, order="F")
+    sums, _ = dtbtrs(band, values.reshape(-1, values.shape[-1]).T, uplo="U", trans="T", diag="U")
+    return sums.T.reshape(values.shape)
+
+
 def decayed_sum(values: Floats, halflife: float) -> Floats:
-    return lfilter([1.0], [1.0, -(0.5 ** (1 / halflife))], values)
+    return carried_sum(values, 0.5 ** (1 / halflife))
 
 
 def ewm(values: Floats, halflife: float) -> Floats:

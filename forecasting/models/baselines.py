@@ -1,21 +1,20 @@
 """The forecasts that a network has to beat. Their median is "no change", from the close or the last quote."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.signal import lfilter
 
 from forecasting.core.arrays import Floats
 from forecasting.core.quantiles import LEVELS, MEDIAN
 from forecasting.core.settings import Settings
 from forecasting.inputs.features import TickerFeatures
 from forecasting.inputs.prices.moves import LEAST_VARIANCE, log_returns
-from forecasting.inputs.rolling import ewm, known_or
+from forecasting.inputs.rolling import carried_sum, ewm, known_or
 from forecasting.models.distribution import NORMAL_QUANTILES, student_quantiles
+from forecasting.models.garch import fit_garch
 from forecasting.models.interface import Fit, Weights
 
 _DECAY = 0.94  # RiskMetrics
@@ -71,7 +70,7 @@ class Naive(Baseline):
 
     def _estimate(self, ticker: TickerFeatures, first_bar: int) -> Weights:
         horizons, spreads = self.settings.horizons, []
-        for horizon, outcomes in zip(horizons, ticker.outcomes(horizons)[first_bar:].T, strict=True):
+        for horizon, outcomes in zip(horizons, ticker.outcomes(horizons, first_bar).T, strict=True):
             past = outcomes[np.isfinite(outcomes)]
             if len(past) >= 3 * horizon:
                 quantiles = np.quantile(past, LEVELS)
@@ -120,29 +119,14 @@ class Garch(Baseline):
         returns = returns[np.isfinite(returns)]
         variance = (returns @ returns) / max(len(returns), 1) + LEAST_VARIANCE
         # Rounded, so that a restated history, equal but for its last bits, leads the optimiser the same way.
-        return {"parameters": np.array([variance, *_fit_garch((returns / variance**0.5).round(4))])}
+        return {"parameters": np.array([variance, *fit_garch((returns / variance**0.5).round(4))])}
 
     def _forecast(self, own: Weights, ticker: TickerFeatures, days: int) -> Floats:
         variance, omega, alpha, gamma, beta, freedom = own["parameters"]
         returns = log_returns(ticker.history)
         shocks = known_or((alpha + gamma * (returns < 0)) * returns**2 / variance, alpha + gamma / 2)
-        tomorrow = lfilter([1.0], [1.0, -beta], omega + shocks, zi=[beta])[0][len(ticker) - days :]
+        tomorrow = carried_sum(np.append(1.0, omega + shocks), beta)[1 + len(ticker) - days :]
         carried = min(alpha + gamma / 2 + beta, 1.0) ** np.arange(max(self.settings.horizons))
         daily = np.outer(tomorrow, carried) + omega * (np.cumsum(carried) - carried)
         total = np.cumsum(daily, axis=1)[:, np.array(self.settings.horizons) - 1]
         return np.sqrt(variance * total.clip(0) + LEAST_VARIANCE)[..., None] * student_quantiles(freedom)
-
-
-def _fit_garch(returns: Floats) -> Floats:
-    """Omega, alpha, gamma, beta and degrees of freedom for returns of unit variance; usual ones if unfit."""
-    from arch.univariate import arch_model  # takes a second to import
-
-    usual = np.array([0.03, 0.03, 0.08, 0.90, 6.0])
-    if np.count_nonzero(returns) < 100:
-        return usual
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        model = arch_model(returns, mean="zero", p=1, o=1, q=1, dist="t", rescale=False)
-        result = model.fit(disp="off", show_warning=False, starting_values=usual)
-    found = result.params.to_numpy()
-    sound = result.convergence_flag == 0 and np.isfinite(found).all() and found[0] < 2 and found[-1] > 2.2
-    return found if sound else usual

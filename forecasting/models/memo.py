@@ -1,7 +1,6 @@
 """Results remembered by the content of their inputs, so that models share their common work."""
 
 import hashlib
-import threading
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -14,15 +13,15 @@ from forecasting.models.interface import Fit
 Result = TypeVar("Result", bound=Array | Fit)
 
 _CAPACITY = 128 * 2**20  # bytes. A backfill takes one model through all its nights before the next
+_LARGE = 2**19  # a network's outputs are, and are quick to make again. Its weights are neither
 
 
 class Memo:
-    """Forgets its oldest results when it is full. A run has one: `run.shared(Memo)`."""
+    """Forgets its oldest large results when it is full. A run has one: `run.shared(Memo)`."""
 
     def __init__(self, settings: Settings) -> None:
         self._results: dict[bytes, tuple[Any, int]] = {}
         self._bytes = 0
-        self._lock = threading.Lock()
 
     def get(self, label: object, arrays: Iterable[Array], compute: Callable[[], Result]) -> Result:
         digest = hashlib.sha256(repr(label).encode())
@@ -33,9 +32,9 @@ class Memo:
             return found[0]
         result = compute()
         size = sum(each.nbytes for each in (result.weights.values() if isinstance(result, Fit) else [result]))
-        with self._lock:
-            self._results[digest.digest()] = result, size
-            self._bytes += size
-            while self._bytes > _CAPACITY and self._results:
-                self._bytes -= self._results.pop(next(iter(self._results)))[1]
+        self._results[digest.digest()] = result, size
+        self._bytes += size
+        while self._bytes > _CAPACITY:
+            large = (key for key, (_, taken) in self._results.items() if taken > _LARGE)
+            self._bytes -= self._results.pop(next(large, next(iter(self._results))))[1]
         return result

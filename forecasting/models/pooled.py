@@ -29,6 +29,7 @@ LINEAR = "linear"
 """The family without networks."""
 
 _MOST_SEQUENCES = 4000  # 192,000 ticker-days, so that training costs the same on any long watchlist
+_UPDATE_SEQUENCES = 128
 _TICKERS_AT_ONCE = 64  # bounds memory
 
 
@@ -104,14 +105,15 @@ class PooledModel:
             shared = fit.weights if pooled else own[batch][0]
             price, further = self._at_the_close(shared, windows)
             effects = self._since_the_close(shared, windows, price + further)
-            for ticker, weights, first, rows in zip(
-                tickers[batch], own[batch], first_bars, windows.by_ticker(), strict=True
-            ):
-                final = effects[rows].astype(float)
-                if pooled:
-                    final += own_effects(weights["own"], price[rows], further[rows])
-                unit = np.outer(ticker.scale[first:], np.sqrt(horizons))[..., None]
-                forecasts.append(in_order(unit * quantiles(final, shapes(horizons))))
+            rows = np.concatenate([np.arange(span.start, span.stop) for span in windows.by_ticker()])
+            final = effects[rows].astype(float)
+            if pooled:
+                by_row = np.repeat([weights["own"] for weights in own[batch]], days[batch], axis=0)
+                final += own_effects(by_row, price[rows], further[rows])
+            scale = np.concatenate([t.scale[at:] for t, at in zip(tickers[batch], first_bars, strict=True)])
+            unit = np.outer(scale, np.sqrt(horizons))[..., None]
+            found = in_order(unit * quantiles(final, shapes(horizons)))
+            forecasts += np.split(found, np.cumsum(days[batch])[:-1])
         return forecasts
 
     def _batches(self, count: int) -> Iterator[slice]:
@@ -130,17 +132,19 @@ class PooledModel:
             other, column = get_input(name).gives_way_to or ("", "")
             for at, ticker in enumerate(read if other in self.inputs else ()):
                 block, theirs = ticker.blocks[name], ticker.blocks[other]
-                known = block.known & (theirs.values[:, theirs.columns.index(column)] == 0)
-                read[at] = replace(ticker, blocks={**ticker.blocks, name: replace(block, known=known)})
+                if block.known.any():
+                    known = block.known & (theirs.values[:, theirs.columns.index(column)] == 0)
+                    read[at] = replace(ticker, blocks={**ticker.blocks, name: replace(block, known=known)})
         return read
 
     def _update(self, pool: Sequence[TickerFeatures], earlier: Weights, new_days: int) -> Fit:
-        """Only the price network moves. The rest rests on years, and waits for the next training."""
-        if self.family == LINEAR:
+        """Only the price network's output layer moves. The rest rests on years, and waits for a training."""
+        if self.family == LINEAR or not self.settings.training_steps:
             return Fit(earlier)
-        windows = Windows.for_training(pool, self.settings, _MOST_SEQUENCES).reading(earlier["chosen"])
+        windows = Windows.for_update(pool, self.settings, _UPDATE_SEQUENCES, new_days)
+        windows = windows.reading(earlier["chosen"])
         prices = self._stages(follow_the_close=False)[0]
-        fit = prices.update(_part(earlier, prices, windows), windows, new_days)
+        fit = prices.update(_part(earlier, prices, windows), windows)
         return Fit({**earlier, _prefix(prices, windows) + "network": fit.weights["network"]}, fit.curve)
 
     def _fit(self, pool: Sequence[TickerFeatures]) -> Fit:
@@ -161,9 +165,8 @@ class PooledModel:
 
         later, editions = self._stages(follow_the_close=True), [windows]
         if later:
-            editions.append(
-                replace(windows, tickers=self._as_read([t.in_the_morning() for t in windows.tickers]))
-            )
+            mornings = [ticker.in_edition(MORNING) for ticker in windows.tickers]
+            editions.append(replace(windows, tickers=self._as_read(mornings)))
         is_last = not any(each.known(stage.block).any() for each in editions for stage in later)
         at_the_close = fit_stages(
             self._stages(follow_the_close=False), windows, windows.no_effects(), is_last
@@ -194,7 +197,8 @@ def _added(stages: Sequence[Stage], weights: Weights, windows: Windows, effects:
 
 
 def _prefix(stage: Stage, windows: Windows) -> str:
-    is_mornings_own = get_input(stage.block).follows_the_close and windows.tickers[0].edition == MORNING
+    is_morning = windows.tickers[0].history.edition == MORNING
+    is_mornings_own = is_morning and get_input(stage.block).follows_the_close
     return f"{MORNING}/{stage.block}/" if is_mornings_own else f"{stage.block}/"
 
 

@@ -1,7 +1,6 @@
 """One input's part of a forecast: a linear term, and a network that learns what that term misses."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,13 +11,11 @@ from forecasting.inputs.registry import PRICE, get_input
 from forecasting.models.interface import Fit, Weights
 from forecasting.models.linear.terms import fit_term, term_effects
 from forecasting.models.memo import Memo
+from forecasting.models.network.forward import run
 from forecasting.models.network.samples import Samples, network_inputs
 from forecasting.models.network.shape import Shape
 from forecasting.models.network.training import train_ensemble, update_ensemble
 from forecasting.models.windows import STRIDE, Windows
-
-if TYPE_CHECKING:
-    from forecasting.models.network.engine import Engine
 
 
 @dataclass(frozen=True)
@@ -52,33 +49,26 @@ class Stage:
         network = self.memo.get(
             self._label(self.architecture),
             samples.arrays(),
-            lambda: train_ensemble(self._engine(samples.sequences), samples, self.block == PRICE, steps),
+            lambda: train_ensemble(self._shape(samples.sequences), samples, self.block == PRICE, steps),
         )
         return Fit({**network.weights, "term": term}, network.curve)
 
-    def update(self, earlier: Weights, windows: Windows, new_days: int) -> Fit:
-        """A few steps of its network, for a stage that comes first."""
-
-        def update() -> Fit:
-            effects = term_effects(self.block, earlier["term"], windows, windows.no_effects())
-            samples = Samples.of(self.block, windows, effects)
-            return update_ensemble(self._engine(samples.sequences), earlier, samples, new_days)
-
-        # Cutting the samples costs more than the steps. Within a run, its last day tells which pool this is.
-        pool = [(ticker.symbol, len(ticker)) for ticker in windows.tickers]
-        last_day = np.array([ticker.blocks[self.block].values[-1] for ticker in windows.tickers])
-        label = self._label(self.architecture, new_days, self.settings.history_years, pool)
-        return self.memo.get(label, [last_day, earlier["term"], earlier["network"]], update)
+    def update(self, earlier: Weights, windows: Windows) -> Fit:
+        """A step of its network, for a stage that comes first."""
+        effects = term_effects(self.block, earlier["term"], windows, windows.no_effects())
+        samples = Samples.of(self.block, windows, effects)
+        return update_ensemble(self._shape(samples.sequences), earlier, samples)
 
     def effects(self, weights: Weights, windows: Windows, before: Array) -> Array:
         """[rows, horizons, 4]; zero on days without the input."""
         effects, known = term_effects(self.block, weights["term"], windows, before), windows.known(self.block)
         if "network" in weights and known.any():
             sequences, used = network_inputs(self.block, windows)
+            arrays = weights["network"], sequences, windows.lengths[used]
             outputs = self.memo.get(
                 self._label(self.architecture),
-                [sequences, weights["network"]],
-                lambda: self._engine(sequences).run(weights["network"], sequences).mean(axis=0),
+                arrays,
+                lambda: run(self._shape(sequences), *arrays).mean(axis=0),
             )
             rows = np.repeat(used, STRIDE)
             effects[rows] += weights["trust"] * (outputs - weights["centre"]) * known[rows, None, None]
@@ -91,16 +81,7 @@ class Stage:
             [getattr(self.settings, name) for name in (*NetworkSettings.model_fields, "horizons", "seed")],
         )
 
-    def _engine(self, sequences: Array) -> "Engine":
-        from forecasting.models.network.engine import engine_for
-
+    def _shape(self, sequences: Array) -> Shape:
         assert self.architecture
-        return engine_for(
-            Shape.of(
-                self.architecture,
-                sequences.shape[-1],
-                self.settings,
-                self.block == PRICE,
-                get_input(self.block).beliefs,
-            )
-        )
+        beliefs = get_input(self.block).beliefs
+        return Shape.of(self.architecture, sequences.shape[-1], self.settings, self.block == PRICE, beliefs)

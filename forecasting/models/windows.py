@@ -6,6 +6,7 @@ Sequences start at fixed bar numbers, so a day is always read with the same past
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
@@ -53,6 +54,24 @@ class Windows:
         limit = np.sort(np.concatenate(draws))[:most][-1]
         return cls(pool, first_bars, [s[d <= limit] for s, d in zip(every, draws, strict=True)], settings)
 
+    @classmethod
+    def for_update(
+        cls, pool: Sequence[TickerFeatures], settings: Settings, most: int, new_days: int
+    ) -> "Windows":
+        """A sample that the last day decides. New days weigh a fifth or more; the rest replays old ones."""
+        pool = sorted(pool, key=lambda ticker: ticker.symbol)
+        first_bars = np.array([ticker.first_bar_of_last(settings.history_years) for ticker in pool])
+        every = cls.covering(pool, first_bars.tolist(), settings).starts
+        starts, owners = np.concatenate(every), np.repeat(np.arange(len(pool)), list(map(len, every)))
+        is_new = np.array(list(map(len, pool)))[owners] - starts - STRIDE <= new_days
+        chances = np.where(is_new, max(1.0, 0.25 * len(starts) / is_new.sum()), 1.0)
+        last_day = max(ticker.dates[-1] for ticker in pool).item().toordinal()
+        rng = np.random.default_rng([settings.seed, last_day])
+        drawn = np.sort(rng.choice(len(starts), min(most, len(starts)), False, chances / chances.sum()))
+        used, firsts = np.unique(owners[drawn], return_index=True)
+        tickers = [pool[at] for at in used.tolist()]
+        return cls(tickers, first_bars[used].tolist(), np.split(starts[drawn], firsts[1:]), settings)
+
     def reading(self, chosen: Array) -> "Windows":
         return self if chosen.all() else replace(self, muted=~chosen)
 
@@ -62,16 +81,23 @@ class Windows:
     def sequences(self, block: str) -> Array:
         """[sequences, look-back + STRIDE, columns]; zero outside the ticker's history."""
         if block not in self._sequences:
-            offsets, parts = np.arange(-self.settings.lookback, STRIDE), []
+            lookback, columns = self.settings.lookback, len(self.columns(block))
+            sequences, at = np.zeros((len(self), lookback + STRIDE, columns), np.float32), count()
             for ticker, starts in zip(self.tickers, self.starts, strict=True):
-                bars = starts[:, None] + offsets
-                part = ticker.blocks[block].values.take(bars, axis=0, mode="clip")
-                part[(bars < 0) | (bars >= len(ticker))] = 0
-                if block == PRICE and self.muted is not None:
-                    part[..., self.muted] = 0
-                parts.append(part)
-            self._sequences[block] = np.concatenate(parts)
+                for start in starts.tolist():
+                    first, early = max(start - lookback, 0), max(lookback - start, 0)
+                    part = ticker.blocks[block].values_from(first)[: start + STRIDE - first]
+                    sequences[next(at), early : early + len(part)] = part
+            if block == PRICE and self.muted is not None:
+                sequences[..., self.muted] = 0
+            self._sequences[block] = sequences
         return self._sequences[block]
+
+    @cached_property
+    def lengths(self) -> Array:
+        """Each sequence's days up to its ticker's last."""
+        left = [len(ticker) - starts for ticker, starts in zip(self.tickers, self.starts, strict=True)]
+        return self.settings.lookback + np.minimum(np.concatenate(left), STRIDE)
 
     def no_effects(self) -> Array:
         return np.zeros((len(self) * STRIDE, len(self.settings.horizons), len(EFFECTS)), np.float32)
@@ -98,22 +124,29 @@ class Windows:
         return self.sequences(block)[:, self.settings.lookback :].reshape(len(self) * STRIDE, -1)
 
     def known(self, block: str) -> Array:
-        return self.rows_of([ticker.blocks[block].known for ticker in self.tickers])
+        if block not in self._known:
+            self._known[block] = self.rows_of([ticker.blocks[block].known for ticker in self.tickers])
+        return self._known[block]
 
     def rows_of(self, arrays: Sequence[Array]) -> Array:
         pairs = zip(arrays, self._bars, strict=True)
         return np.concatenate([array.take(bars, axis=0, mode="clip") for array, bars in pairs])
 
     def by_ticker(self) -> list[slice]:
-        """Each ticker's rows, from its first day of interest to its last bar."""
+        """Of windows that are `covering`: each ticker's rows, from its first day of interest to its last."""
         spans, offset = [], 0
-        for ticker, first, bars in zip(self.tickers, self.first_bars, self._bars, strict=True):
-            spans.append(slice(*(offset + np.searchsorted(bars, [first, len(ticker)]))))
-            offset += len(bars)
+        for ticker, first, starts in zip(self.tickers, self.first_bars, self.starts, strict=True):
+            origin = offset - int(starts[0])
+            spans.append(slice(origin + first, origin + len(ticker)))
+            offset += len(starts) * STRIDE
         return spans
 
     @cached_property
     def _sequences(self) -> dict[str, Array]:
+        return {}
+
+    @cached_property
+    def _known(self) -> dict[str, Array]:
         return {}
 
     @cached_property

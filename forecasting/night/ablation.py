@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forecasting.core.arrays import Flags, Floats
+from forecasting.inputs.block import DeferredRows
 from forecasting.inputs.features import TickerFeatures
 from forecasting.inputs.registry import PRICE, get_input
 from forecasting.inputs.rolling import ewm
@@ -42,10 +43,8 @@ def _without(ticker: TickerFeatures, block: str, group: str, kept: Flags) -> Tic
     if group == RECENT_VOLATILITY:
         return replace(ticker, scale=np.exp(ewm(np.log(ticker.scale), _USUAL_HALF_LIFE)))
     old = ticker.blocks[block]
-    values = (
-        old.values * kept.astype(np.float32)
-        if kept.any()
-        else np.broadcast_to(np.float32(0), old.values.shape)
-    )
-    new = replace(old, values=values, known=old.known & kept.any())
+    if kept.any():
+        new = replace(old, rows=DeferredRows(len(ticker), len(kept), lambda bars: old.rows[bars] * kept))
+    else:
+        new = replace(old.zeroed(), known=np.zeros(len(ticker), bool))
     return replace(ticker, blocks={**ticker.blocks, block: new})

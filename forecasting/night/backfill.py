@@ -21,10 +21,11 @@ from forecasting.models.memo import Memo
 from forecasting.models.registry import get_model
 from forecasting.night import predictions, versions
 from forecasting.night.backfill_call import Backfill, check_backfill, first_days
+from forecasting.night.batching import Workload
 from forecasting.night.decisions import trading_days
 from forecasting.night.loading import Loader
 from forecasting.night.output import Published
-from forecasting.night.publishing import Term, publish_backfill, publish_in_batches
+from forecasting.night.publishing import Term, publish_backfill
 from forecasting.night.selection import FEWEST_BARS, check_call, with_a_morning
 from forecasting.night.training import Training, for_each_model
 from forecasting.scoring.due import score_due
@@ -65,8 +66,10 @@ def _replay(run: Run, steps: Steps, loader: Loader, call: Backfill, ready: Seque
     terms = [term for own in by_model for term in own]
     if not terms:
         return Published()
-    # A batch holds years of forecasts and takes minutes, so one at a time bounds memory and hears Ctrl-C.
-    published = publish_in_batches(run, steps, ready, partial(publish_backfill, loader, terms), at_once=1)
+    days = trading_days({ticker.calendar for ticker in loader.watchlist}, call.start - timedelta(1), call.end)
+    workload = Workload(run, ready, days)
+    with steps.shared_by(workload.processes) as shared:
+        published = workload.publish(shared, partial(publish_backfill, loader, terms))
     run.through_outages(_prune, run, call)
     return published
 

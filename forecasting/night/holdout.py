@@ -15,7 +15,7 @@ from forecasting.night.rows import can_forecast, is_sane
 
 def outcomes(tickers: Sequence[TickerFeatures], days: int, horizons: Sequence[int]) -> Floats:
     """Log returns from the last `days` bars, [tickers, days, horizons]; NaN if not due or suspect."""
-    return np.array([ticker.outcomes(horizons)[-days:] for ticker in tickers])
+    return np.array([ticker.outcomes(horizons, -days) for ticker in tickers])
 
 
 def holdout_rows(

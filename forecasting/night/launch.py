@@ -11,6 +11,7 @@ from sqlalchemy import Engine, exists, select
 
 from forecasting.core.errors import DatabaseLostError, Problem, describe
 from forecasting.core.labels import DEFAULT, edition_label
+from forecasting.core.processes import tuned_for_small_arrays
 from forecasting.core.progress import Track, unwatched
 from forecasting.core.run import Run, start_run
 from forecasting.core.settings import Settings
@@ -64,6 +65,7 @@ class Launcher:
                 settings, self.engine, NIGHTLY_FLOW, self.now(), self.track, label, scope, **details
             ) as run,
             self.steps(settings) as steps,
+            tuned_for_small_arrays(),
         ):
             if call.morning:
                 published = run_morning(run, call.offline, call.symbols, steps, call.markets)
@@ -112,6 +114,7 @@ class Launcher:
         with (
             start_run(settings, self.engine, "backfill", now, self.track, label) as run,
             self.steps(settings) as steps,
+            tuned_for_small_arrays(),
         ):
             variant.begin(self.engine, self.say)
             published = run_backfill(run, call, steps)

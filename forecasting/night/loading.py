@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 
 from forecasting.core.calendars import Days, get_calendar, instant
+from forecasting.core.editions import EVENING, MORNING, Edition
 from forecasting.core.errors import Problem, describe
 from forecasting.core.labels import is_morning
 from forecasting.core.run import Run
-from forecasting.core.steps import batches, isolating_faults
+from forecasting.core.steps import ahead_of_use, batches, isolating_faults
 from forecasting.db.tickers import Ticker
 from forecasting.inputs.features import TickerFeatures, build_features, with_all_inputs
 from forecasting.inputs.history import History
 from forecasting.models.registry import series_read_by
 from forecasting.night.selection import FEWEST_BARS
+
+_READ_AT_ONCE = 25  # tickers; Postgres reads the next ones while these get their features
 
 
 def bars_through(dates: Days, day: date) -> int:
@@ -28,21 +31,17 @@ def until(ticker: TickerFeatures, day: date) -> TickerFeatures:
     return ticker.head(bars_through(ticker.dates, day))
 
 
-def in_edition(run: Run, ticker: TickerFeatures) -> TickerFeatures:
-    return ticker.in_the_morning() if is_morning(run.label) else ticker
-
-
-def finished_bars(histories: Sequence[History], now: datetime) -> list[History]:
+def finished_bars(histories: Sequence[History], now: datetime, edition: Edition = EVENING) -> list[History]:
     """As a run at that moment sees them. Those too short to forecast are left out."""
     cut = (
         each.head(bars_through(each.dates, get_calendar(each.calendar).last_closed(now)))
         for each in histories
     )
-    return [replace(each, now=instant(now)) for each in cut if len(each) >= FEWEST_BARS]
+    return [replace(each, now=instant(now), edition=edition) for each in cut if len(each) >= FEWEST_BARS]
 
 
 class Loader:
-    """Features of the finished bars through a day. Only the pool's stay in memory."""
+    """Features of the finished bars through a day, in the run's edition. Only the pool's stay in memory."""
 
     def __init__(
         self,
@@ -52,6 +51,7 @@ class Loader:
         pool_from: date | None = None,
     ):
         self.run, self.watchlist, self.through, self.pool_from = run, watchlist, through, pool_from
+        self._common: dict[str, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Loader, (self.run, self.watchlist, self.through, self.pool_from)
@@ -64,8 +64,9 @@ class Loader:
         return [features for features in found if features]
 
     def pool(self, day: date | None = None) -> list[TickerFeatures]:
-        """The first tickers in pool order that had enough history on that day, as they stood then."""
-        seen = (until(ticker, day) if day else ticker for ticker in self._candidates.values())
+        """The first tickers in pool order that had enough history on that day, as they stood that evening."""
+        evenings = (ticker.in_edition(EVENING) for ticker in self._candidates.values())
+        seen = (until(ticker, day) if day else ticker for ticker in evenings)
         return [ticker for ticker in seen if len(ticker) >= FEWEST_BARS][: self.run.settings.pool_size]
 
     @cached_property
@@ -89,10 +90,19 @@ class Loader:
         return {ticker.symbol: built[ticker.symbol] for ticker in tickers if ticker.symbol in built}
 
     def _build(self, tickers: Sequence[Ticker]) -> list[TickerFeatures]:
-        with self.run.timing("load"), self.run.engine.connect() as connection:
-            histories = with_all_inputs(
-                connection, tickers, self.through, series_read_by(self.run.settings.models)
-            )
-        complete = finished_bars(histories, self.run.now)
-        with self.run.timing("features"):
-            return build_features(complete, self.run.settings) if complete else []
+        run, features, groups = self.run, [], batches(tickers, _READ_AT_ONCE)
+        with ahead_of_use(self._read, groups) as reads:
+            for _ in groups:
+                with run.timing("load"):
+                    histories = next(reads)
+                with run.timing("features"):
+                    complete = finished_bars(
+                        histories, run.now, MORNING if is_morning(run.label) else EVENING
+                    )
+                    features += build_features(complete, run.settings)
+        return features
+
+    def _read(self, tickers: Sequence[Ticker]) -> list[History]:
+        series = series_read_by(self.run.settings.models)
+        with self.run.engine.connect() as connection:
+            return with_all_inputs(connection, tickers, self.through, series, self._common)

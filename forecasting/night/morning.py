@@ -19,13 +19,15 @@ from forecasting.inputs.fetching import fetch_morning, read_folders
 from forecasting.inputs.prices import store as prices
 from forecasting.models.registry import get_model
 from forecasting.night import versions
+from forecasting.night.batching import Workload
 from forecasting.night.loading import Loader
 from forecasting.night.night import publish_and_score
 from forecasting.night.output import Published
 from forecasting.night.production import forecast_settings
-from forecasting.night.publishing import publish_in_batches, publish_night
+from forecasting.night.publishing import publish_night
 from forecasting.night.selection import check_call, forecastable, with_a_morning
 from forecasting.night.versions import Line, Version
+from forecasting.scoring.due import score_ahead
 
 _EARLIEST = np.timedelta64(3, "h")
 """Before the cut-off. A live forecast never changes, so one made too early would keep the real one out."""
@@ -85,7 +87,10 @@ def _as_in_the_evening(run: Run, line: Line) -> Run:
 
 def _forecast(run: Run, steps: Steps, line: Line, due: Sequence[Ticker], offline: bool) -> Published:
     publish = partial(publish_night, Loader(run, due), _in_service(run, line))
-    return publish_in_batches(run, steps, forecastable(run, due, offline), publish)
+    workload = Workload(run, forecastable(run, due, offline))
+    with steps.shared_by(workload.processes) as shared:
+        shared.meanwhile(partial(score_ahead, run))
+        return workload.publish(shared, publish)
 
 
 def _in_service(run: Run, line: Line) -> list[Version]:

@@ -14,14 +14,15 @@ from forecasting.inputs.fetching import carry_on, fetch_all, prepare_all, read_f
 from forecasting.models.memo import Memo
 from forecasting.models.registry import get_model
 from forecasting.night import versions
+from forecasting.night.batching import Workload
 from forecasting.night.loading import Loader
 from forecasting.night.output import Published
-from forecasting.night.publishing import publish_in_batches, publish_night
+from forecasting.night.publishing import publish_night
 from forecasting.night.selection import check_call, forecastable
 from forecasting.night.training import Training, for_each_model
 from forecasting.night.versions import Line, Version
 from forecasting.report.writing import write_nightly_report
-from forecasting.scoring.due import score_due
+from forecasting.scoring.due import score_ahead, score_due
 
 
 def run_night(
@@ -58,9 +59,11 @@ def publish_and_score(run: Run, steps: Steps, publish: Callable[[], Published]) 
 def _forecast(run: Run, steps: Steps, watchlist: Sequence[Ticker], ready: Sequence[Ticker]) -> Published:
     if not ready:
         return Published()
-    loader = Loader(run, watchlist)
-    in_service = for_each_model(run, steps, partial(_bring_up_to_date, loader), run.track)
-    return publish_in_batches(run, steps, ready, partial(publish_night, loader, in_service))
+    loader, workload = Loader(run, watchlist), Workload(run, ready)
+    with steps.shared_by(workload.processes) as shared:
+        shared.meanwhile(partial(score_ahead, run))
+        in_service = for_each_model(run, steps, partial(_bring_up_to_date, loader), run.track)
+        return workload.publish(shared, partial(publish_night, loader, in_service))
 
 
 def _bring_up_to_date(loader: Loader, name: str) -> Version:

@@ -19,7 +19,6 @@ from forecasting.inputs.features import TickerFeatures
 from forecasting.models.registry import get_model
 from forecasting.night import predictions
 from forecasting.night.holdout import holdout_rows
-from forecasting.night.loading import in_edition
 from forecasting.night.rows import Forecast, can_forecast, is_sane, prediction_rows
 from forecasting.night.serving import Serving
 from forecasting.night.versions import Version
@@ -58,7 +57,7 @@ class Output:
         model, missing = get_model(version.model, self.run.settings), []
         for ticker, bars in wanted:
             if model.needs:
-                bars = bars[can_forecast(model, in_edition(self.run, ticker))[bars]]
+                bars = bars[can_forecast(model, ticker)[bars]]
             if (done := self.done.get((ticker.symbol, version.model))) is not None:
                 is_done = np.isin(ticker.dates[bars], done)
                 self.total += Published(already_there=int(is_done.sum()) * len(self.run.settings.horizons))
@@ -109,7 +108,7 @@ class Output:
         if held_out:
             self.holdout.append(holdout_rows(serving.model, tickers, np.array(returns), settings.horizons))
         return [
-            Forecast(in_edition(self.run, ticker), bars, by_day[bars - len(ticker)])
+            Forecast(ticker, bars, by_day[bars - len(ticker)])
             for (ticker, bars), by_day in zip(wanted, returns, strict=True)
         ]
 

@@ -1,31 +1,29 @@
 """Which forecasts a night or a backfill has to make for a batch of tickers."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from forecasting.core.calendars import get_calendar
-from forecasting.core.errors import Problem, describe
+from forecasting.core.errors import Problem
 from forecasting.core.labels import is_morning
 from forecasting.core.run import Run
-from forecasting.core.steps import Steps, batches
 from forecasting.db.tickers import Ticker
 from forecasting.inputs.features import TickerFeatures
 from forecasting.models.registry import get_model
 from forecasting.night import predictions
 from forecasting.night.explain import explain_night
-from forecasting.night.loading import Loader, bars_through, in_edition
+from forecasting.night.loading import Loader, bars_through
 from forecasting.night.output import Done, Key, Output, Published
 from forecasting.night.selection import FEWEST_BARS
 from forecasting.night.versions import Version
 from forecasting.scoring import store as scores
+from forecasting.scoring.due import score_ahead
 
-_BATCHES_AT_ONCE = 2  # one computes while the other waits for Postgres or TensorFlow
 _DOUBTFUL_MOVE = 0.3
 
 
@@ -36,24 +34,6 @@ class Term:
     version: Version
     first: date
     last: date
-
-
-def publish_in_batches(
-    run: Run,
-    steps: Steps,
-    tickers: Sequence[Ticker],
-    publish: Callable[[Sequence[Ticker]], Published],
-    at_once: int = _BATCHES_AT_ONCE,
-) -> Published:
-    groups = batches(tickers, run.settings.batch_tickers)
-    results = steps.anywhere("forecast", [partial(publish, group) for group in groups], at_once)
-    total = Published()
-    for group, result in zip(groups, run.track(results, "Forecasting", len(groups)), strict=True):
-        if isinstance(result, Exception):
-            run.report(Problem(ticker.symbol, "predict", "error", describe(result)) for ticker in group)
-        else:
-            total += result
-    return total
 
 
 def publish_night(loader: Loader, in_service: Sequence[Version], batch: Sequence[Ticker]) -> Published:
@@ -87,7 +67,10 @@ def publish_backfill(loader: Loader, terms: Sequence[Term], batch: Sequence[Tick
             first, end = (bars_through(ticker.dates, day) for day in (term.first - timedelta(1), term.last))
             wanted.append((ticker.head(end), bars[(bars >= first) & (bars < end)]))
         output.forecast(term.version, wanted)
-    return output.flush()
+    published = output.flush()
+    with run.timing("score"):  # one process scores while the other forecasts
+        score_ahead(run)
+    return published
 
 
 def _usable_bars(ticker: TickerFeatures) -> NDArray[np.intp]:
@@ -110,7 +93,7 @@ def _through_last_sound_close(run: Run, ticker: TickerFeatures) -> TickerFeature
 
 def _already_tonight(run: Run, tickers: Sequence[TickerFeatures]) -> tuple[Done, list[Key]]:
     """The forecasts that stand with their held-out errors, and the late ones that are outdated."""
-    by_symbol = {ticker.symbol: in_edition(run, ticker) for ticker in tickers}
+    by_symbol = {ticker.symbol: ticker for ticker in tickers}
     nights = {ticker.symbol: ticker.dates[-1].item() for ticker in tickers}
     with run.engine.connect() as connection:
         stored = predictions.of_nights(connection, run.label, nights)

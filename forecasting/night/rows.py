@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from forecasting.core import quantiles
@@ -109,9 +108,13 @@ def _array_literals(names: Sequence[str]) -> pd.Index:
 
 def turbulent(history: History, bars: NDArray[np.intp]) -> NDArray[np.bool_]:
     """For bars in ascending order. False for those without a year behind them."""
-    first = bars[0] - _USUAL_DAYS
-    span = slice(max(first, 0), bars[-1] + 1)
-    moves = np.abs(np.diff(np.log(history.adj_close[span]))) * ~history.suspect[span][1:]
-    moves = np.concatenate([np.full(max(-first, 0), np.nan), moves])
-    years = sliding_window_view(moves, _USUAL_DAYS)[bars - bars[0]]
-    return years[:, -_RECENT_DAYS:].mean(axis=1) > _TURBULENT_RATIO * years.mean(axis=1)
+    first = max(bars[0] - _USUAL_DAYS, 0)
+    span = slice(first, bars[-1] + 1)
+    moved = np.append(
+        0, np.cumsum(np.abs(np.diff(np.log(history.adj_close[span]))) * ~history.suspect[span][1:])
+    )
+    recent, usual = (
+        (moved[bars - first] - moved[np.maximum(bars - first - days, 0)]) / days
+        for days in (_RECENT_DAYS, _USUAL_DAYS)
+    )
+    return (bars >= _USUAL_DAYS) & (recent > _TURBULENT_RATIO * usual)

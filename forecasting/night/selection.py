@@ -70,7 +70,7 @@ def with_a_morning(chosen: Sequence[Ticker], settings: Settings) -> list[Ticker]
 def forecastable(run: Run, chosen: Sequence[Ticker], offline: bool) -> list[Ticker]:
     """Those with enough history that still trade. The rest, and old data, get a warning."""
     with run.engine.connect() as connection:
-        spans = prices.spans(connection, [ticker.symbol for ticker in chosen])
+        spans = prices.spans(connection, [ticker.symbol for ticker in chosen], FEWEST_BARS)
         unfetched = {symbol for symbol, state in fetch_log.load(connection).items() if state.files_only}
     ready, warnings = [], []
     for ticker in chosen:

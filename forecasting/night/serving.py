@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from forecasting.core.arrays import Floats
+from forecasting.core.editions import EVENING
 from forecasting.core.errors import ForecastError, Problem
 from forecasting.core.run import Run
 from forecasting.inputs.features import TickerFeatures
@@ -15,7 +16,7 @@ from forecasting.models.memo import Memo
 from forecasting.models.registry import get_model
 from forecasting.models.weights import from_bytes, to_bytes
 from forecasting.night import versions
-from forecasting.night.loading import bars_through, in_edition
+from forecasting.night.loading import bars_through
 from forecasting.night.selection import FEWEST_BARS
 from forecasting.night.versions import Version
 
@@ -38,10 +39,9 @@ class Serving:
         )
 
     def predict(self, tickers: Sequence[TickerFeatures], days: Sequence[int]) -> list[Floats]:
-        """In the run's edition. The tickers come in the evening's view, on which all weights are fitted."""
         own = self.own_weights(tickers)
         with self.run.timing("predict"):
-            return self.model.predict(self.fit, own, [in_edition(self.run, each) for each in tickers], days)
+            return self.model.predict(self.fit, own, tickers, days)
 
     def own_weights(self, tickers: Sequence[TickerFeatures]) -> list[Weights]:
         """Each ticker's stored weights; one that has none is fine-tuned now."""
@@ -64,6 +64,8 @@ def fine_tune(
 ) -> list[Weights]:
     previous = stored_own_weights(run, parent_id, tickers) if parent_id else {}
     with run.timing("fine-tune"):
+        if not model.is_baseline:  # which learns from prices alone
+            tickers = [ticker.in_edition(EVENING) for ticker in tickers]
         return model.adapt(fit, tickers, [previous.get(ticker.symbol) for ticker in tickers])
 
 

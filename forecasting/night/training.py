@@ -15,6 +15,7 @@ from forecasting.core.version import code_version
 from forecasting.db.models import register
 from forecasting.inputs.features import TickerFeatures
 from forecasting.models.interface import Fit, Model, Weights
+from forecasting.models.network.architectures import ARCHITECTURES
 from forecasting.models.registry import get_model
 from forecasting.models.weights import to_bytes
 from forecasting.night import holdout, versions
@@ -33,9 +34,13 @@ def for_each_model(
 ) -> list[Result]:
     """A model that fails is reported, and costs the others nothing."""
     names, done = run.settings.models, []
+    models = [get_model(name, run.settings) for name in names]
     with run.engine.begin() as connection:
-        register(connection, [get_model(name, run.settings) for name in names])
-    results = steps.anywhere("train", [partial(work, name) for name in names])
+        register(connection, models)
+    # Each group loads the pool once. Models of one architecture share networks, and the rest are quick.
+    groups = [model.family if model.family in ARCHITECTURES else "" for model in models]
+    groups = [group or max(groups) for group in groups]
+    results = steps.anywhere("train", [partial(work, name) for name in names], groups)
     for name, result in zip(names, track(results, "Training", len(names)), strict=True):
         if isinstance(result, Exception):
             run.report([Problem(None, "train", "error", f"{name} made no forecasts: {describe(result)}")])

@@ -1,7 +1,7 @@
 """What goes on the page, within its limits."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +42,13 @@ class Contents:
 
 
 def gather(connection: Connection, settings: Settings, status: Status, wanted: Sequence[str]) -> Contents:
+    with queries.beside(connection, news_queries.breaches, news_queries.changes) as news:
+        return _gather(connection, settings, status, wanted, news)
+
+
+def _gather(
+    connection: Connection, settings: Settings, status: Status, wanted: Sequence[str], news: Iterator[Rows]
+) -> Contents:
     watched = queries.watched(connection, MOST_LISTED)
     latest = queries.recommended(connection, [row["symbol"] for row in watched])
     in_use = sorted(
@@ -83,8 +90,8 @@ def gather(connection: Connection, settings: Settings, status: Status, wanted: S
                 model.name for model in models if any(inputs[name].follows_the_close for name in model.inputs)
             ],
             "independent_tickers": INDEPENDENT_TICKERS,
-            "breaches": on_page(news_queries.breaches(connection)),
-            "changes": on_page(news_queries.changes(connection)),
+            "breaches": on_page(next(news)),
+            "changes": on_page(next(news)),
             "books": books,
             "scoreboard": scoreboard,
             "comparisons": comparisons,

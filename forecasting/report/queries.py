@@ -1,6 +1,6 @@
 """What the morning page says about the whole watchlist, read from the analysts' views."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Engine, text
 
 from forecasting.core import quantiles
 from forecasting.core.labels import DEFAULT, morning_of
+from forecasting.core.steps import ahead_of_use
 from forecasting.db.tables.base import POOLED
 
 Rows = list[dict[str, Any]]
@@ -19,12 +20,25 @@ _MOST_PROBLEMS = 30
 
 
 @contextmanager
-def snapshot(engine: Engine) -> Iterator[Connection]:
+def snapshot(engine: Engine, shared: str | None = None) -> Iterator[Connection]:
     """Every query sees the same moment, whatever a run writes meanwhile."""
     options = {"isolation_level": "REPEATABLE READ", "postgresql_readonly": True}
     with engine.connect().execution_options(**options) as connection:
+        if shared:
+            connection.execute(text("SET TRANSACTION SNAPSHOT :shared"), {"shared": shared})
         connection.execute(text("SET LOCAL jit = off"))  # compiling the views takes longer than reading them
         yield connection
+
+
+@contextmanager
+def beside(connection: Connection, *questions: Callable[[Connection], Rows]) -> Iterator[Iterator[Rows]]:
+    """Their answers as of the same moment, from a second connection that works during the block."""
+    moment = connection.scalar(text("SELECT pg_export_snapshot()"))
+    with (
+        snapshot(connection.engine, moment) as second,
+        ahead_of_use(lambda ask: ask(second), questions) as answers,
+    ):
+        yield answers
 
 
 def rows_of(connection: Connection, query: str, **values: Any) -> Rows:

@@ -1,6 +1,7 @@
 """Scoring forecasts as they come due."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ from forecasting.core.quantiles import COLUMNS
 from forecasting.core.run import Run
 from forecasting.core.steps import isolating_faults
 from forecasting.db.models import registered
-from forecasting.scoring import comparisons, losses, pairs, queue, store, sums
+from forecasting.scoring import comparisons, losses, pairs, queue, store, sums, tails
 from forecasting.scoring.queue import Due
 from forecasting.scoring.tables import monthly_sums, score_sums
 
@@ -23,19 +24,21 @@ _BATCH_FORECASTS = 200_000
 def score_due(run: Run) -> None:
     """Score whatever came due or was restated. Each batch leaves the queue and enters the sums at once."""
     _date_nights(run)
-    with run.engine.begin() as connection:
-        store.lock(connection)
-        queue.queue_rebuilds(connection)
-        queue.queue_restated(connection)
-        queue.queue_overdue(connection, run.now)
-        batches = list(_batches(queue.due(connection), run.settings.batch_tickers))
 
     def report(due: Due, error: Exception) -> None:
         message = f"Its {due.kind} forecasts wait to be scored by the next run: {describe(error)}"
         run.report([Problem(due.symbol, "score", "error", message)])
 
+    batches = _due_batches(run)
     for batch in run.track(batches, "Scoring") if batches else ():
         isolating_faults(batch, partial(_score_batch, run), report)
+
+
+def score_ahead(run: Run) -> None:
+    """Take work off the `score_due` that ends the run. What fails stays queued, and is reported there."""
+    with suppress(Exception):
+        for batch in _due_batches(run):
+            _score_batch(run, batch)
 
 
 def save_holdout(run: Run, connection: Connection, rows: pd.DataFrame) -> None:
@@ -47,6 +50,15 @@ def save_holdout(run: Run, connection: Connection, rows: pd.DataFrame) -> None:
     rows[["growth", *COLUMNS]] = np.exp(rows[["actual_return", *COLUMNS]].to_numpy(float))
     rows = rows.assign(base_close=rows["last_close"], turbulent=False, sign=1)
     store.replace_holdout(connection, run.label, sums.by_ticker(rows, losses.terms(rows), "turbulent"))
+
+
+def _due_batches(run: Run) -> list[list[Due]]:
+    with run.engine.begin() as connection:
+        store.lock(connection)
+        queue.queue_rebuilds(connection)
+        queue.queue_restated(connection)
+        queue.queue_overdue(connection, run.now)
+        return list(_batches(queue.due(connection), run.settings.batch_tickers))
 
 
 def _batches(waiting: Sequence[Due], most_tickers: int) -> Iterator[list[Due]]:
@@ -74,6 +86,7 @@ def _score(connection: Connection, kind: str, label: str, symbols: Sequence[str]
     rows = queue.take(connection, kind, label, symbols)
     if rows.empty:
         return
+    tails.add_moves(connection, kind, label)
     rows[list(COLUMNS)] = rows[list(COLUMNS)].div(rows["last_close"], axis=0)
     rows["month"] = rows["as_of"].to_numpy("datetime64[M]")
     terms = losses.terms(rows)

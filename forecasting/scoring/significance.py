@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtr, stdtrit
 
 from forecasting.core.arrays import Floats, Integers
 
@@ -61,8 +62,6 @@ def _doublings(first: Integers, last: Integers) -> Integers:
 
 def block_test(pairs: Floats, gains: Floats) -> Result:
     """Test each record, given its number of pairs and their summed gain in each block: [records, blocks]."""
-    from statsmodels.stats.contrast import ContrastResults  # half a second to import
-
     with np.errstate(divide="ignore", invalid="ignore"):
         total = pairs.sum(axis=1)
         gain = gains.sum(axis=1) / total
@@ -70,10 +69,8 @@ def block_test(pairs: Floats, gains: Floats) -> Result:
         freedom = np.where(blocks >= MIN_BLOCKS, blocks - 1, np.nan)
         error = np.sqrt(((gains - pairs * gain[:, None]) ** 2).sum(axis=1) * blocks / freedom) / total
         statistic = np.where(gain == 0, 0, abs(gain) / error)
-    test = ContrastResults(t=statistic, df_denom=freedom)
-    distinct, position = np.unique(freedom, return_inverse=True)  # intervals are slow, and records agree
-    unit = ContrastResults(t=0.0, effect=np.zeros_like(distinct), sd=1.0, df_denom=distinct).conf_int(LEVEL)
-    return Result(gain, error * unit[position, 1], test.pvalue.reshape(-1))
+    distinct, position = np.unique(freedom, return_inverse=True)  # quantiles are slow, and records agree
+    return Result(gain, error * stdtrit(distinct, 1 - LEVEL / 2)[position], 2 * stdtr(freedom, -statistic))
 
 
 def benched(before: NDArray[np.bool_], whole: Result, recent: Result, tests: Any = 1) -> NDArray[np.bool_]:

@@ -16,6 +16,7 @@ from forecasting.scoring.tables import (
     score_sums,
     scored_outcomes,
     scoring_queue,
+    tail_sums,
     ticker_nights,
 )
 
@@ -75,7 +76,7 @@ def save_tests(connection: Connection, tests: pd.DataFrame) -> None:
 
 
 def forget(connection: Connection, kind: str, label: str) -> None:
-    for table in (scoring_queue, scored_outcomes, score_sums, monthly_sums, paired_tests):
+    for table in (scoring_queue, scored_outcomes, score_sums, monthly_sums, tail_sums, paired_tests):
         connection.execute(delete(table).where(table.c.kind == kind, table.c.label == label))
 
 

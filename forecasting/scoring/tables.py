@@ -12,6 +12,7 @@ from sqlalchemy import (
     Index,
     Integer,
     LargeBinary,
+    Numeric,
     PrimaryKeyConstraint,
     SmallInteger,
     Table,
@@ -137,6 +138,30 @@ monthly_sums = Table(
     column("month", Date, "The first day of the month of as_of.", primary_key=True),
     *_sums(),
     comment="Running sums behind scoreboard_by_month.",
+)
+
+tail_sums = Table(
+    "tail_sums",
+    metadata,
+    symbol_column(primary_key=True),
+    *_series()[1:],
+    column("year", SmallInteger, "The year of as_of.", primary_key=True),
+    column(
+        "days",
+        Numeric,
+        "A digit for each day, 1 January last: 1 below q01, 2 below q05, 3 inside, 4 above q95, 5 above q99, "
+        "0 not scored.",
+    ),
+    *(
+        column(f"{tail}_{name}", kind, comment)
+        for tail in ("lower", "upper")
+        for name, kind, comment in (
+            ("n", Integer, "Outcomes in the two sums of this tail."),
+            ("ratios", Double, "Sum of the expected shortfall shown over that forecast."),
+            ("excesses", Double, "Sum of the excess over the 97.5% VaR, over the excess expected."),
+        )
+    ),
+    comment="Running sums behind tail_tests.",
 )
 
 paired_tests = Table(

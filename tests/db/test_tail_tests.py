@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
+from pandas.testing import assert_frame_equal
 from scipy import stats
 from sqlalchemy import text
 
+from forecasting.core.run import start_run
+from forecasting.core.settings import load_settings
 from forecasting.scoring.due import score_due
 from tests.support.forecasts import ask, forecasts_from, random_walks, store_bars, store_forecasts
+from tests.support.nights import utc
 from tests.support.tails import store_book_of
 
 
@@ -68,29 +72,37 @@ def test_the_view_agrees_with_a_calculation_from_the_outcomes(engine, run_at, ho
     assert young.to_numpy().tolist() == [["too early", None, None]]
 
 
+def test_late_and_restated_outcomes_give_the_tests_of_a_record_scored_at_once(engine, other_engine):
+    bars = random_walks(["ZORB"], 400, spread=0.013)
+    forecasts = forecasts_from(bars, kind="backfill")
+    mistyped = bars.copy()
+    mistyped.loc[100, ["close", "adj_close"]] *= 1.004
+
+    def score(database, prices, some):
+        store_bars(database, prices)
+        store_forecasts(database, some)
+        with start_run(load_settings(), database, "backfill", utc("2025-03-05 02:30")) as run:
+            score_due(run)
+        return ask(database, "SELECT * FROM tail_tests ORDER BY tail, level")
+
+    score(engine, mistyped, forecasts[1::2])
+    assert_frame_equal(score(engine, bars, forecasts[::2]), score(other_engine, bars, forecasts))
+
+
 def test_the_traffic_light_forgets_what_is_over_250_days_old(engine):
     for first, light in ((241, "red"), (242, "yellow"), (247, "green")):
-        losses = f"ARRAY(SELECT (age >= {first})::int FROM generate_series(1, 300) age)"
-        assert (
-            value(engine, f"(test_breaches({losses}, array_fill(0.5, '{{300}}'), 0.01, 1)).traffic_light")
-            == light
-        )
+        broken = "0" * (first - 1) + "1" * (301 - first)
+        assert value(engine, f"(test_breaches(B'{broken}', 0.01, 1)).traffic_light") == light
 
 
 def shortfall_tests(engine, samples, forecast, horizon=1, stated=None):
     query = text("""
-        SELECT * FROM test_shortfall(
-            CAST(:losses AS float8[]), array_fill(:var_95, :n), array_fill(:var_99, :n),
-            array_fill(CAST(:stated AS float8), :n), :horizon
-        )""")
+        SELECT tested.* FROM (
+            SELECT count(ratio) AS n, sum(ratio) AS ratios, sum(excess) AS excesses
+            FROM unnest(CAST(:losses AS float8[])) AS loss, shortfall_terms(loss, :var_95, :var_99, :stated)
+        ) AS sums, test_shortfall(n, ratios, excesses, :horizon) AS tested""")
     var_95, var_99 = forecast.ppf([0.95, 0.99]).tolist()
-    values = {
-        "var_95": var_95,
-        "var_99": var_99,
-        "stated": stated,
-        "n": [samples.shape[1]],
-        "horizon": horizon,
-    }
+    values = {"var_95": var_95, "var_99": var_99, "stated": stated, "horizon": horizon}
     with engine.connect() as connection:
         return np.array(
             [connection.execute(query, values | {"losses": row.tolist()}).one() for row in samples]

@@ -4,13 +4,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from pandas.testing import assert_frame_equal
 from sqlalchemy import inspect
 
+from forecasting.core.run import start_run
 from forecasting.core.settings import load_settings
 from forecasting.db.database import connect, plain_url
 from forecasting.db.server_programs import find_program
+from forecasting.scoring.due import score_due
 from tests.support.forecasts import ask, bars_of, store_bars
-from tests.support.nights import errors, night, rows
+from tests.support.nights import errors, night, rows, utc
 
 BACKUP = Path(__file__).with_name("release_0_1_0") / "backup.dump"
 WORK_TO_DO = {"alembic_version", "scoring_queue", "scoring_rebuilds"}
@@ -83,6 +86,21 @@ def test_a_database_is_upgraded_whole_and_its_network_goes_on(
     )
     assert reason != "none yet"  # its weights were found, whether they are updated or due to be replaced
     assert len(rows(engine, "SELECT * FROM mine")) == 6
+
+
+def test_the_upgrade_fills_the_tails_sums_as_scoring_would(as_released, new_database, monkeypatch, forecast):
+    monkeypatch.setenv("FORECAST_DATABASE_URL", new_database(like=as_released))
+    assert forecast("db", "upgrade")[0] == 0
+    engine, query = (
+        connect(load_settings()),
+        "SELECT *, days::text AS digits FROM tail_sums ORDER BY 1, 2, 3, 4, 5, 6",
+    )
+    filled = ask(engine, query)
+    ask(engine, "INSERT INTO scoring_rebuilds SELECT DISTINCT kind, label FROM predictions")
+    with start_run(load_settings(), engine, "backfill", utc("2025-03-07 02:30")) as run:
+        score_due(run)
+    assert filled["lower_n"].sum() == 66
+    assert_frame_equal(filled, ask(engine, query))
 
 
 @pytest.mark.parametrize("into", ["nothing", "today's tables", "another schema"])

@@ -8,7 +8,9 @@ from forecasting.inputs.fetching import fetch_all
 from forecasting.inputs.news.fetch import fetch_from_yahoo
 from forecasting.inputs.prices import settling
 from forecasting.night.night import run_night
+from tests.support.forecasts import store_bars
 from tests.support.google import NO_WAITING, stand_in_google
+from tests.support.marketaux import TOKEN, StandInMarketaux
 from tests.support.markets import random_bars
 from tests.support.nights import rows
 from tests.support.yahoo import StandInYahoo
@@ -62,3 +64,24 @@ def test_a_kept_series_gets_no_other_companys_headlines(run_at):
         settling.keep(run, *watch(run))
         fetch_from_yahoo(run, [ZORB])
     assert not yahoo.requests
+
+
+def test_headlines_that_came_beside_another_companys_prices_are_taken_back(run_at, engine):
+    flags = QUICK | {"marketaux_token": TOKEN, "marketaux_history_days": 2}
+    with (
+        StandInYahoo() as yahoo,
+        stand_in_google(),
+        StandInMarketaux() as marketaux,
+        run_at("2025-03-06 02:30", **flags) as run,
+    ):
+        tickers = [*watch(run), *watch(run, Ticker("QUIL", name="Quil Inc."))]
+        own = random_bars(last="2025-03-04", days=39)
+        store_bars(
+            engine, own[["date"]].assign(symbol="ZORB", close=60 * own["close"], adj_close=60 * own["close"])
+        )
+        for symbol in ("ZORB", "QUIL"):
+            yahoo.list(symbol, random_bars("MINER", days=40))
+            marketaux.publish(symbol, "2025-03-05 15:00", f"{symbol} digs deeper")
+        fetch_all(run, Steps(), tickers, tickers)
+    for table in ("headlines", "news_counts"):
+        assert rows(engine, f"SELECT DISTINCT symbol FROM {table} WHERE source = 'marketaux'") == [("QUIL",)]

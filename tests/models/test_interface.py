@@ -44,9 +44,7 @@ def test_no_architecture_or_input_looks_ahead(architecture):
     )
     whole, cut = build_features([history, history.head(451)], settings)
     later = np.arange(500)[:, None] > 450
-    blocks = {
-        name: replace(b, values=np.where(later, -b.values, b.values)) for name, b in whole.blocks.items()
-    }
+    blocks = {name: replace(b, rows=np.where(later, -b.values, b.values)) for name, b in whole.blocks.items()}
     forecasts = []
     for inputs in input_sets():
         model = get_model(f"{architecture}_{inputs}", settings)

@@ -6,10 +6,16 @@ import pytest
 
 from benchmarks import planted
 from forecasting.core.errors import ForecastError
-from forecasting.core.quantiles import MEDIAN
+from forecasting.core.quantiles import MEDIAN, pinball_loss
 from forecasting.core.settings import Settings
+from forecasting.inputs.beliefs import UNPROVEN
 from forecasting.inputs.features import build_features
+from forecasting.models.effects import TAUS, quantiles, shapes
+from forecasting.models.network.engine import Engine
+from forecasting.models.network.forward import run
+from forecasting.models.network.shape import Shape
 from forecasting.models.registry import get_model
+from forecasting.models.windows import STRIDE
 from tests.support.models import (
     calendar_of,
     errors_of,
@@ -183,14 +189,47 @@ def test_every_optimizer_trains_and_starts_afresh(optimizer):
     assert first.curve["training"][0] != first.curve["training"][-1]
 
 
-def test_training_that_diverges_says_so():
+def test_training_that_diverges_says_so(monkeypatch):
     model, tickers = get_model("lstm_price", Settings(**SMALL)), market(count=1, days=300)
-    weights = model.train(tickers).weights
-    damaged = replace(
-        model.train(tickers), weights={**weights, "price/network": weights["price/network"] * np.nan}
-    )
-    with pytest.raises(ForecastError, match=r"diverged.*learning_rate"):
+    fit = model.train(tickers)
+    damaged = replace(fit, weights={**fit.weights, "price/network": fit.weights["price/network"] * np.nan})
+    with pytest.raises(ForecastError, match="not numbers"):
         model.update(damaged, tickers, 1)
+    monkeypatch.setattr(Engine, "initial_weights", lambda *_: damaged.weights["price/network"])
+    with pytest.raises(ForecastError, match=r"diverged.*learning_rate"):
+        get_model("lstm_price", Settings(**SMALL)).train(tickers)
+
+
+def test_updates_move_the_bands_towards_the_new_days():
+    def wilder_of_late(history, seed):
+        returns = returns_of(history)
+        turned = (np.arange(len(history)) >= 600) & (np.arange(len(history)) % 2 == 0)
+        return with_returns(history, returns * np.where(turned, 3.0, 1.0))
+
+    tickers, model = market(wilder_of_late, count=4, days=700), get_model("lstm_price", Settings())
+    fit, losses = model.train([ticker.head(600) for ticker in tickers]), []
+    for _ in range(5):
+        fit = model.update(fit, tickers, 100)
+        losses += fit.curve["training"]
+    assert np.diff(losses).max() < 0
+
+
+@pytest.mark.parametrize("layer_sizes", [(5,), (6, 4)])
+def test_numpy_serves_the_network_that_tensorflow_trains(layer_sizes):
+    settings = Settings(layer_sizes=layer_sizes, batch_size=40, ensemble_size=2, horizons=(1,))
+    shape = replace(Shape.of("lstm", 3, settings, False, UNPROVEN), sparsity=0.0)
+    engine, rng = Engine(shape), np.random.default_rng(0)
+    weights = rng.normal(0, 0.3, engine.initial_weights(rng).shape).astype(np.float32)
+    sequences = rng.normal(size=(40, settings.lookback + STRIDE, 3)).astype(np.float32)
+    effects, targets = run(shape, weights, sequences), rng.normal(size=(2, 40 * STRIDE, 1)).astype(np.float32)
+    with engine.training(weights) as step:
+        loss, _ = step(0.0, 0, np.stack([sequences] * 2), np.zeros_like(effects), targets)
+    expected = pinball_loss(targets[..., None] - quantiles(effects, shapes((1,))), TAUS).mean()
+    assert loss == pytest.approx(expected, rel=1e-4)
+
+    lengths = rng.integers(settings.lookback + 1, settings.lookback + STRIDE, 40)
+    is_real = (np.arange(STRIDE) < lengths[:, None] - settings.lookback).ravel()
+    np.testing.assert_array_equal(run(shape, weights, sequences, lengths)[:, is_real], effects[:, is_real])
 
 
 def test_memory_levels_off_over_many_tickers():

@@ -56,6 +56,11 @@ class JobSettings(BaseModel):
     batch_tickers: int = Field(
         default=250, ge=1, description="Tickers loaded, forecast and written together. Changes no forecast."
     )
+    processes: PositiveInt = Field(
+        default=2,
+        description="Processes that share a run of some hundred tickers or more, up to one a core. Each "
+        "further one takes about 0.7 GB. Changes no forecast.",
+    )
     dask_address: str | None = Field(
         default=None, description="Scheduler of an existing Dask cluster that trains and forecasts."
     )

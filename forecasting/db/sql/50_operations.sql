@@ -41,19 +41,23 @@ LANGUAGE sql STABLE AS $$
     )
 $$;
 
+-- published stands outside the WITH, so that a query with a LIMIT works it out only for the rows that it keeps.
 CREATE OR REPLACE VIEW last_night AS
-WITH latest AS (
-    SELECT started_at,
-        coalesce((  -- a run for some tickers or models does not make up for a night
-            SELECT max(started_at) FROM runs
-            WHERE flow = run.flow AND label = run.label AND scope <> 'partial'
-                AND started_at > run.started_at - interval '7 days'
-        ), started_at) AS whole_at,
-        now() - (settings ->> 'overdue_hours')::float8 * interval '1 hour' AS overdue_before
-    FROM (SELECT) AS always LEFT JOIN (
-        SELECT * FROM runs WHERE flow = 'nightly-forecast' AND label = 'default' ORDER BY started_at DESC, id DESC LIMIT 1
-    ) AS run ON true
-), events AS (
+SELECT events.*,
+    CASE WHEN symbol IS NULL THEN published_by(run_id) ELSE published_for(symbol, run_id) END AS published
+FROM (
+    WITH latest AS (
+        SELECT started_at,
+            coalesce((  -- a run for some tickers or models does not make up for a night
+                SELECT max(started_at) FROM runs
+                WHERE flow = run.flow AND label = run.label AND scope <> 'partial'
+                    AND started_at > run.started_at - interval '7 days'
+            ), started_at) AS whole_at,
+            now() - (settings ->> 'overdue_hours')::float8 * interval '1 hour' AS overdue_before
+        FROM (SELECT) AS always LEFT JOIN (
+            SELECT * FROM runs WHERE flow = 'nightly-forecast' AND label = 'default' ORDER BY started_at DESC, id DESC LIMIT 1
+        ) AS run ON true
+    )
     -- Markets in several zones have a run each, so a night is every run close to the latest.
     SELECT runs.id AS run_id, runs.started_at, runs.status, symbol, step, severity,
         coalesce(message, CASE runs.status WHEN 'running' THEN 'Not finished' ELSE 'Nothing failed' END) AS message
@@ -81,7 +85,4 @@ WITH latest AS (
         )
         FROM tickers, latest_night(symbol) WHERE active
     )
-)
-SELECT events.*,
-    CASE WHEN symbol IS NULL THEN published_by(run_id) ELSE published_for(symbol, run_id) END AS published
-FROM events;
+) AS events;

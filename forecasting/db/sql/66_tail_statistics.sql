@@ -37,35 +37,39 @@ LANGUAGE sql IMMUTABLE AS $$
     ) AS binomial
 $$;
 
--- The arrays run from the newest forecast back.
-CREATE OR REPLACE FUNCTION test_breaches(losses float8[], limits float8[], promised float8, ahead int)
+-- A bit for each forecast, from the newest back.
+CREATE OR REPLACE FUNCTION test_breaches(broken varbit, promised float8, ahead int)
 RETURNS TABLE (clustering float8, traffic_light text) LANGUAGE sql IMMUTABLE AS $$
-    SELECT christoffersen_statistic(
-            count(*) FILTER (WHERE NOT earlier AND NOT broken), count(*) FILTER (WHERE NOT earlier AND broken),
-            count(*) FILTER (WHERE earlier AND NOT broken), count(*) FILTER (WHERE earlier AND broken)
-        ) / ahead,
+    SELECT christoffersen_statistic(pairs - later - earlier + repeats, later - repeats, earlier - repeats, repeats) / ahead,
         traffic_light(
-            round(least(count(*), 250 * ahead)::numeric / ahead)::int,
-            round((count(*) FILTER (WHERE broken AND age <= 250 * ahead))::numeric / ahead)::int,
+            round(least(length(broken), 250 * ahead)::numeric / ahead)::int,
+            round(bit_count(substring(broken FROM 1 FOR 250 * ahead))::numeric / ahead)::int,
             promised
         )
     FROM (
-        SELECT age, loss > bound AS broken, lead(loss > bound, ahead) OVER (ORDER BY age) AS earlier
-        FROM unnest(losses, limits) WITH ORDINALITY AS day (loss, bound, age)
-    ) AS days
+        SELECT greatest(length(broken) - ahead, 0) AS pairs, bit_count(broken >> ahead) AS later,
+            bit_count(broken << ahead) AS earlier, bit_count(broken & (broken << ahead)) AS repeats
+        OFFSET 0
+    ) AS counts
 $$;
 
 -- The 97.5% expected shortfall that outcomes showed is VaR plus the mean excess over it, divided by 2.5%
 -- (Rockafellar and Uryasev, 2000). An error in that VaR hardly moves the sum, so it is read off an exponential tail
--- through the 95% and 99% ones, which also gives the shortfall where none was forecast.
--- The null is a Poisson number of exponential excesses; the p-value is from the signed root of its likelihood ratio.
-CREATE OR REPLACE FUNCTION test_shortfall(losses float8[], var_95 float8[], var_99 float8[], es_975 float8[], ahead int)
+-- through the 95% and 99% ones, which also gives the shortfall where none was stated.
+-- This is one outcome's part: the shortfall shown over that forecast, and its excess over the one expected.
+CREATE OR REPLACE FUNCTION shortfall_terms(loss float8, var_95 float8, var_99 float8, stated float8)
+RETURNS TABLE (ratio float8, excess float8) LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN shortfall > var THEN (var + beyond / 0.025) / shortfall END,
+        CASE WHEN shortfall > var THEN beyond / (shortfall - var) END
+    FROM (SELECT (var_99 - var_95) / ln(5::float8) AS scale) AS tail,
+        LATERAL (SELECT var_95 + scale * ln(2::float8) AS var) AS threshold,
+        LATERAL (SELECT greatest(loss - var, 0) AS beyond, coalesce(stated, var + scale) AS shortfall) AS outcome
+$$;
+
+-- From the sums of those. The null is a Poisson number of exponential excesses; the p-value is from the signed root
+-- of its likelihood ratio.
+CREATE OR REPLACE FUNCTION test_shortfall(outcomes float8, ratios float8, excesses float8, ahead int)
 RETURNS TABLE (es_ratio float8, es_p float8) LANGUAGE sql IMMUTABLE AS $$
-    SELECT avg((var + excess / 0.025) / shortfall),
-        normal_cdf(sqrt(2.0 / ahead) * (sqrt(0.025 * count(*)) - sqrt(sum(excess / (shortfall - var)))))
-    FROM unnest(losses, var_95, var_99, es_975) AS day (loss, inner_var, outer_var, stated),
-        LATERAL (SELECT (outer_var - inner_var) / ln(5::float8) AS scale) AS tail,
-        LATERAL (SELECT inner_var + scale * ln(2::float8) AS var) AS threshold,
-        LATERAL (SELECT greatest(loss - var, 0) AS excess, coalesce(stated, var + scale) AS shortfall) AS beyond
-    WHERE shortfall > var
+    SELECT ratios / outcomes, normal_cdf(sqrt(2.0 / ahead) * (sqrt(0.025 * outcomes) - sqrt(greatest(excesses, 0))))
+    WHERE outcomes > 0
 $$;

@@ -24,6 +24,7 @@ class MarketsInput(Input):
     name = "markets"
     label = "other markets since the close"
     follows_the_close = True
+    is_common = True
     shaping_settings = ("schedule_timezone",)
     gives_way_to = ("quotes", "quotes_fresh@1")
     # The moves are forecasts already, by regression on earlier days, so they count nearly in full.
@@ -47,12 +48,7 @@ class MarketsInput(Input):
     def columns(self, history: History, prices: PriceMeasures, settings: Settings) -> FeatureBlock:
         from .features import markets_features
 
-        return markets_features(history, prices, "evening", settings)
-
-    def morning_columns(self, history: History, prices: PriceMeasures, settings: Settings) -> FeatureBlock:
-        from .features import markets_features
-
-        return markets_features(history, prices, "morning", settings)
+        return markets_features(history, prices, settings)
 
     def plain_names(self) -> Mapping[str, str]:
         from .features import PLAIN_NAMES

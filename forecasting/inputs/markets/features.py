@@ -3,7 +3,6 @@
 import numpy as np
 
 from forecasting.core.arrays import Floats
-from forecasting.core.editions import Edition
 from forecasting.core.settings import Settings
 from forecasting.inputs.block import FeatureBlock
 from forecasting.inputs.history import History
@@ -23,14 +22,12 @@ _BETA_HALF_LIFE = 120  # a beta is measured well in half a year
 _PRIOR_DAYS = 30  # on which a sensitivity is taken to be 1
 
 
-def markets_features(
-    history: History, prices: PriceMeasures, edition: Edition, settings: Settings
-) -> FeatureBlock:
+def markets_features(history: History, prices: PriceMeasures, settings: Settings) -> FeatureBlock:
     scale, own = prices.quiet.scale, prices.moves.returns
     known = np.zeros(len(history), bool)
     move = by_beta = explained = np.zeros(len(history))
     if (markets := history.inputs.get("markets")) is not None:
-        outlook = outlook_for(history, markets, edition, settings)
+        outlook = outlook_for(history, markets, settings)
         at = np.searchsorted(outlook.days, history.dates).clip(max=len(outlook.days) - 1)
         is_listed = outlook.days[at] == history.dates
         if (known := is_listed & outlook.known[at]).any():

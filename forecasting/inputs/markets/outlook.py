@@ -7,7 +7,7 @@ import numpy as np
 
 from forecasting.core.arrays import Flags, Floats
 from forecasting.core.calendars import SAME_SESSION, Days, Instants, get_calendar
-from forecasting.core.editions import Edition, cutoffs
+from forecasting.core.editions import cutoffs
 from forecasting.core.settings import Settings
 from forecasting.inputs.history import History
 from forecasting.inputs.markets.data import Markets
@@ -32,20 +32,16 @@ class Outlook:
     """Some reference has moved since the close."""
 
 
-def outlook_for(history: History, markets: Markets, edition: Edition, settings: Settings) -> Outlook:
+def outlook_for(history: History, markets: Markets, settings: Settings) -> Outlook:
     """An index's next day is far easier to foretell than a share's, so all its shares use the index's."""
     home = _home_index(history.calendar, markets)
     if home is None:
-        return _outlook(
-            history.calendar, history.dates, log_returns(history), history.now, markets, edition, settings
-        )
-    if (key := (history.calendar, edition, history.now)) not in markets.outlooks:
+        return _outlook(history, history.dates, log_returns(history), markets, settings)
+    if (key := (history.calendar, history.edition, history.now)) not in markets.outlooks:
         calendar = get_calendar(history.calendar)
         days = calendar.between(home.dates[0], calendar.after(home.dates[-1], 10))
         returns = np.diff(_level(home, calendar.close(days)), prepend=np.nan)
-        markets.outlooks[key] = _outlook(
-            history.calendar, days, returns, history.now, markets, edition, settings
-        )
+        markets.outlooks[key] = _outlook(history, days, returns, markets, settings)
     return markets.outlooks[key]
 
 
@@ -58,17 +54,9 @@ def _home_index(calendar: str, markets: Markets) -> History | None:
     return None
 
 
-def _outlook(
-    calendar: str,
-    days: Days,
-    returns: Floats,
-    now: np.datetime64,
-    markets: Markets,
-    edition: Edition,
-    settings: Settings,
-) -> Outlook:
-    closes = get_calendar(calendar).close(days)
-    cutoff = np.minimum(cutoffs(calendar, days, edition, settings), now)
+def _outlook(history: History, days: Days, returns: Floats, markets: Markets, settings: Settings) -> Outlook:
+    closes = get_calendar(history.calendar).close(days)
+    cutoff = np.minimum(cutoffs(history.calendar, days, history.edition, settings), history.now)
     final_by = np.maximum(cutoff - np.timedelta64(settings.close_margin_minutes, "m"), closes)
     news, overlaps = [], []
     for index in markets.indices:

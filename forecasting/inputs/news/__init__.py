@@ -36,6 +36,11 @@ class NewsInput(Input):
 
         fetch_from_marketaux(run, wanted.tickers, wanted.first)
 
+    def withdraw(self, run: Run, tickers: Sequence[Ticker]) -> None:
+        from .marketaux_fetch import withdraw
+
+        withdraw(run, tickers)
+
     def file_kind(self) -> FileKind:
         from .importing import FILE_KIND
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.signal import lfilter
 
 from forecasting.core.arrays import Floats
 from forecasting.core.calendars import Days
@@ -12,6 +11,7 @@ from forecasting.core.settings import Settings
 from forecasting.inputs.block import FeatureBlock
 from forecasting.inputs.history import History
 from forecasting.inputs.news.data import ENCODING_SIZE, News, Volume
+from forecasting.inputs.rolling import ewm
 
 COLUMNS = (
     "news_known",
@@ -90,6 +90,5 @@ def _against_usual(counts: Floats) -> Floats:
     surprise = np.zeros(len(counts))
     if len(rows) > 1:
         level = np.log1p(counts[rows])
-        total, weight = lfilter([1], [1, -(0.5 ** (1 / _USUAL_HALF_LIFE))], [level, np.ones(len(rows))])
-        surprise[rows[1:]] = (level[1:] - (total / weight)[:-1]) / _COUNT_SPREAD
+        surprise[rows[1:]] = (level[1:] - ewm(level, _USUAL_HALF_LIFE)[:-1]) / _COUNT_SPREAD
     return surprise

@@ -67,6 +67,12 @@ def collect(run: Run, tickers: Sequence[Ticker], first: Collection[str]) -> None
         warn(run, None, f"Earlier headlines from marketaux wait for another night: {left.reason}")
 
 
+def withdraw(run: Run, tickers: Sequence[Ticker]) -> None:
+    with run.engine.begin() as connection:
+        for ticker in tickers:
+            store.remove_answers(connection, ticker.symbol, MARKETAUX, run.now, tonight(run, ticker))
+
+
 def _missing_history(run: Run, tickers: Sequence[Ticker]) -> Iterator[tuple[Ticker, date]]:
     """Earlier days without a count: every ticker's most recent one before anyone's older."""
     back = -np.arange(1, run.settings.marketaux_history_days + 1)

@@ -1,7 +1,7 @@
 """Headlines and the services' daily counts: writing them, and reading them summed up by day."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from sqlalchemy import (
     and_,
     case,
     cast,
+    delete,
     func,
     or_,
     select,
@@ -68,6 +69,13 @@ def set_count(
         .values(symbol=symbol, source=source, date=day, **answer)
         .on_conflict_do_update(constraint=news_counts.primary_key, set_=answer, where=~_IS_COUNTED)
     )
+
+
+def remove_answers(
+    connection: Connection, symbol: str, source: str, known_at: datetime, known_on: date
+) -> None:
+    connection.execute(delete(headlines).filter_by(symbol=symbol, source=source, known_at=known_at))
+    connection.execute(delete(news_counts).filter_by(symbol=symbol, source=source, known_on=known_on))
 
 
 def last_asked(connection: Connection, source: str) -> dict[str, date]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
-from sqlalchemy import Connection, LargeBinary, func, literal_column, select, text
+from sqlalchemy import Connection, LargeBinary, literal_column, select, text
 
 from forecasting.core.calendars import Days
 from forecasting.db.tickers import Ticker
@@ -24,14 +24,16 @@ class Span:
     bars: int
 
 
-def spans(connection: Connection, symbols: Sequence[str]) -> dict[str, Span]:
-    """Symbols without bars are left out."""
-    query = (
-        select(prices.c.symbol, func.min(prices.c.date), func.max(prices.c.date), func.count())
-        .where(prices.c.symbol.in_(symbols))
-        .group_by(prices.c.symbol)
-    )
-    return {symbol: Span(first, last, bars) for symbol, first, last, bars in connection.execute(query)}
+def spans(connection: Connection, symbols: Sequence[str], most_bars: int | None = None) -> dict[str, Span]:
+    """Symbols without bars are left out. Counting is the slow part, and stops at `most_bars`."""
+    query = """
+        SELECT wanted, first, last,
+            (SELECT count(*) FROM (SELECT FROM prices WHERE symbol = wanted LIMIT :most) AS bars)
+        FROM unnest(CAST(:symbols AS text[])) AS wanted,
+            LATERAL (SELECT min(date) AS first, max(date) AS last FROM prices WHERE symbol = wanted) AS ends
+        WHERE first IS NOT NULL"""
+    rows = connection.execute(text(query), {"symbols": list(symbols), "most": most_bars})
+    return {symbol: Span(first, last, bars) for symbol, first, last, bars in rows}
 
 
 def latest_sources(connection: Connection, symbols: Sequence[str]) -> dict[str, str]:

@@ -58,12 +58,7 @@ class QuotesInput(Input):
     def columns(self, history: History, prices: PriceMeasures, settings: Settings) -> FeatureBlock:
         from .features import quotes_features
 
-        return quotes_features(history, prices, "evening", settings)
-
-    def morning_columns(self, history: History, prices: PriceMeasures, settings: Settings) -> FeatureBlock:
-        from .features import quotes_features
-
-        return quotes_features(history, prices, "morning", settings)
+        return quotes_features(history, prices, settings)
 
     def plain_names(self) -> Mapping[str, str]:
         from .features import PLAIN_NAMES

@@ -6,7 +6,7 @@ import numpy as np
 
 from forecasting.core.arrays import Flags, Floats, Integers
 from forecasting.core.calendars import HOUR, Days, Instants, get_calendar
-from forecasting.core.editions import Edition, cutoffs
+from forecasting.core.editions import cutoffs
 from forecasting.core.settings import Settings
 from forecasting.inputs.block import FeatureBlock
 from forecasting.inputs.history import History
@@ -32,13 +32,11 @@ _SMALL = 0.7  # daily deviations, up to which a move after hours is as much nois
 _LARGEST = 40.0  # a true move is not clipped as other columns are: it is the forecast
 
 
-def quotes_features(
-    history: History, prices: PriceMeasures, edition: Edition, settings: Settings
-) -> FeatureBlock:
+def quotes_features(history: History, prices: PriceMeasures, settings: Settings) -> FeatureBlock:
     quotes: Quotes | None = history.inputs.get("quotes")
     if quotes is None or not len(quotes.at):
         return _block(history, prices.quiet.scale, None, None, settings)
-    cutoff = np.minimum(cutoffs(history.calendar, history.dates, edition, settings), history.now)
+    cutoff = np.minimum(cutoffs(history.calendar, history.dates, history.edition, settings), history.now)
     return _block(
         history, prices.quiet.scale, sound(quotes, history.dates, prices.quiet.scale), cutoff, settings
     )

@@ -1,15 +1,16 @@
 """Search interest as the night of each trading day knew it, free of scale."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from forecasting.core.arrays import Array, Flags, Integers
 from forecasting.core.calendars import DAY, Days
 from forecasting.core.editions import EVENING, cutoffs
 from forecasting.core.settings import Settings
-from forecasting.inputs.block import FeatureBlock
+from forecasting.inputs.block import DeferredRows, FeatureBlock
 from forecasting.inputs.history import History
 from forecasting.inputs.trends.data import DAILY_LAG, LONGEST_PERIOD, LOOKBACK, SearchInterest, Stretch
 
@@ -28,43 +29,72 @@ _NO_DAY = np.datetime64("NaT", "D")
 Recent = NDArray[np.float32]
 
 
+class _Nights(NamedTuple):
+    """Each night reads the `LOOKBACK` days of `laid_out` that begin at its place in `firsts`."""
+
+    laid_out: Recent
+    firsts: Integers
+    through: Days
+    period_days: Integers
+
+
 def trends_features(history: History, settings: Settings) -> FeatureBlock:
     bars = len(history)
-    values, known = np.zeros((bars, len(COLUMNS)), np.float32), np.zeros(bars, bool)
     interest: SearchInterest | None = history.inputs.get("trends")
     if interest is None or not bars:
-        return FeatureBlock(COLUMNS, values, known, known.copy(), {"trends_through": np.full(bars, _NO_DAY)})
+        values, never = np.zeros((bars, len(COLUMNS)), np.float32), np.zeros(bars, bool)
+        return FeatureBlock(COLUMNS, values, never, never, {"trends_through": np.full(bars, _NO_DAY)})
 
     finished = _last_finished_day(history, settings)
     due = finished if settings.trends_hourly_tail else finished - DAILY_LAG * DAY
     before = np.searchsorted(history.dates, interest.nights[0]) if len(interest.nights) else bars
-    later = _as_collected(interest, history.dates[before:])
     early = _in_hindsight(interest.stretches, finished[:before], settings.trends_hourly_tail)
-    recent = np.concatenate([early[0], later[0]])
-    through = np.concatenate([early[1], later[1]])
-    period_days = np.concatenate([early[2], later[2]])
+    later = _as_collected(interest, history.dates[before:])
+    laid_out = np.concatenate([early.laid_out, later.laid_out])
+    firsts = np.concatenate([early.firsts, later.firsts + len(early.laid_out)])
+    through = np.concatenate([early.through, later.through])
+    period_days = np.concatenate([early.period_days, later.period_days])
+
+    def count_in_lookback(flags: Flags) -> Integers:
+        so_far = np.append(0, np.cumsum(flags))
+        return so_far[firsts + LOOKBACK] - so_far[firsts]
+
     age = (due - through).astype(np.int64).clip(0)
     known = ~np.isnat(through) & (age < settings.trends_max_age_days + period_days)
-    known &= (np.isfinite(recent).sum(axis=1) >= _FEWEST_DAYS) & (recent > 0).any(axis=1)
-    values[known] = _columns(recent[known], age[known])
-    hindsight = known & (np.arange(bars) < before)
+    known &= (count_in_lookback(np.isfinite(laid_out)) >= _FEWEST_DAYS) & (
+        count_in_lookback(laid_out > 0) > 0
+    )
+
+    def work_out(nights: slice) -> Array:
+        values, wanted = np.zeros((len(known[nights]), len(COLUMNS)), np.float32), known[nights]
+        # Twice the first, since NumPy would add up a lone night's days in another order.
+        at = np.flatnonzero(wanted) + nights.start
+        at = np.append(at, at[:1])
+        values[wanted] = _columns(sliding_window_view(laid_out, LOOKBACK)[firsts[at]].T.copy(), age[at])[:-1]
+        return values
+
+    rows, hindsight = DeferredRows(bars, len(COLUMNS), work_out), known & (np.arange(bars) < before)
     return FeatureBlock(
-        COLUMNS, values, known, hindsight, {"trends_through": np.where(known, through, _NO_DAY)}
+        COLUMNS, rows, known, hindsight, {"trends_through": np.where(known, through, _NO_DAY)}
     )
 
 
-def _columns(recent: Recent, age: NDArray[np.int64]) -> NDArray[np.floating[Any]]:
-    """The last days against the four weeks before, each weekday against its own habit."""
-    logs = recent.T.copy()  # [days, nights]: sums over days then run along whole rows
+def _columns(logs: Recent, age: NDArray[np.int64]) -> NDArray[np.floating[Any]]:
+    """The last days against the four weeks before, each weekday against its own habit.
+
+    Takes interest as [days, nights], so that sums over days run along whole rows, and overwrites it.
+    """
     weight = np.isfinite(logs).astype(np.float32)
     np.fmax(logs, 0, out=logs)
-    days_known, days_above_zero = weight.sum(axis=0), np.count_nonzero(logs, axis=0)
+    days_known, days_above_zero = weight.sum(axis=0), (logs > 0).sum(axis=0, dtype=np.uint8)
     logs *= days_known / logs.sum(axis=0)
     logs += np.float32(0.2)  # keeps a zero from being an abyss
     np.log(logs, out=logs)
 
     def average(values: Any, days: slice = slice(None)) -> Any:
-        return (values[days] * weight[days]).sum(axis=0) / (weight[days].sum(axis=0) + np.float32(1e-6))
+        return np.einsum("dn,dn->n", values[days], weight[days]) / (
+            weight[days].sum(axis=0) + np.float32(1e-6)
+        )
 
     logs -= average(logs)
     logs *= weight
@@ -89,14 +119,17 @@ def _columns(recent: Recent, age: NDArray[np.int64]) -> NDArray[np.floating[Any]
     return np.stack(columns, axis=1).clip(-6, 6)
 
 
-def _as_collected(interest: SearchInterest, dates: Days) -> tuple[Recent, Days, NDArray[np.int64]]:
+def _as_collected(interest: SearchInterest, dates: Days) -> _Nights:
     snapshot = np.searchsorted(interest.nights, dates, side="right") - 1
-    return interest.recent[snapshot], interest.through[snapshot], interest.period_days[snapshot]
+    return _Nights(
+        interest.recent.ravel(),
+        snapshot * LOOKBACK,
+        interest.through[snapshot],
+        interest.period_days[snapshot],
+    )
 
 
-def _in_hindsight(
-    stretches: tuple[Stretch, ...], finished: Days, hourly_tail: bool
-) -> tuple[Recent, Days, NDArray[np.int64]]:
+def _in_hindsight(stretches: tuple[Stretch, ...], finished: Days, hourly_tail: bool) -> _Nights:
     """For each night, the stretch with the freshest period that Google would have published by then."""
     padding = np.full(LOOKBACK, np.nan, np.float32)
     nothing = np.array([[-(10**6)], [-(10**6)], [LOOKBACK - 1], [1]])
@@ -117,8 +150,8 @@ def _in_hindsight(
     by_time = np.argsort(published[by_merit], kind="stable")
     best_so_far = by_merit[np.maximum.accumulate(by_time)]
     chosen = best_so_far[np.searchsorted(np.sort(published), finished.astype(np.int64), side="right") - 1]
-    recent = sliding_window_view(np.concatenate(laid_out), LOOKBACK)[position[chosen] - LOOKBACK + 1]
-    return recent, np.where(chosen > 0, last[chosen].astype("datetime64[D]"), _NO_DAY), period_days[chosen]
+    through = np.where(chosen > 0, last[chosen].astype("datetime64[D]"), _NO_DAY)
+    return _Nights(np.concatenate(laid_out), position[chosen] - LOOKBACK + 1, through, period_days[chosen])
 
 
 def _ends_period(days: Days, stretch: Stretch) -> NDArray[np.bool_]:

@@ -36,8 +36,8 @@ def fit_own_weights(windows: Windows, price: Array, further: Array) -> Array:
 
 
 def own_effects(own: Array, price: Array, further: Array) -> Array:
-    """What a ticker's own weights add to its effects [days, horizons, 4]."""
-    return np.einsum("dhi,hie->dhe", _inputs(price, further), own)
+    """What each day's ticker's own weights add to the effects [days, horizons, 4]."""
+    return np.einsum("dhi,dhie->dhe", _inputs(price, further), own)
 
 
 def _inputs(price: Array, further: Array) -> Array:

@@ -13,10 +13,10 @@ from forecasting.core.keras_backend import keras, layers, tf
 from forecasting.core.quantiles import pinball_loss
 from forecasting.models.effects import EFFECTS, TAUS, quantiles, shapes
 from forecasting.models.network.architectures import ARCHITECTURES
+from forecasting.models.network.forward import head_layout, output_layer, recent_days
 from forecasting.models.network.shape import Shape
 from forecasting.models.windows import STRIDE
 
-_BATCH = 64  # sequences forecast at once; a fixed shape gives the same bits whatever shares the batch
 _UNHINDERED_STEPS = 75  # the lasso comes in slowly, or it would prune an interaction before it shows
 
 
@@ -26,19 +26,14 @@ def engine_for(shape: Shape) -> "Engine":
 
 
 class Engine:
-    """An ensemble's weights are one array, [members, parameters]."""
-
     def __init__(self, shape: Shape) -> None:
         self._shape = shape
         self._sequence = (shape.lookback + STRIDE, shape.columns)
         x = keras.Input(self._sequence)
         encoded = ARCHITECTURES[shape.architecture](layers, x, shape)[:, shape.lookback :]
-        days = [x[:, shape.lookback - lag : shape.lookback - lag + STRIDE] for lag in range(shape.lags + 1)]
-        joined = layers.Concatenate()([encoded, *days])
-        self._body = keras.Model(x, joined)
-        hidden, outputs = shape.dense_size, len(shape.horizons) * len(EFFECTS)
-        head = [(joined.shape[-1], hidden), (hidden,), (hidden, outputs), (outputs,)]
-        self._layout = [tuple(weight.shape) for weight in self._body.trainable_variables] + head
+        self._body = keras.Model(x, encoded)
+        self._layout = [tuple(weight.shape) for weight in self._body.trainable_variables]
+        self._layout += head_layout(shape, encoded.shape[-1])
         self._sizes = [int(np.prod(part)) for part in self._layout]
         self._weights = tf.Variable(tf.zeros((shape.ensemble_size, sum(self._sizes))))
         self._lock = threading.RLock()
@@ -58,16 +53,10 @@ class Engine:
         ]
         return np.array(members, np.float32)
 
-    def run(self, weights: Array, sequences: Array) -> Array:
-        """Each member's effects: [members, sequences * STRIDE, horizons, 4]."""
+    def encode(self, weights: Array, sequences: Array) -> Array:
+        """Each member's architecture: [members, sequences, STRIDE, units]."""
         with self._lock:
-            forward = self._forward
-        parts, tensor = [], tf.constant(weights)
-        for first in range(0, len(sequences), _BATCH):
-            batch = sequences[first : first + _BATCH]
-            padded = np.pad(batch, ((0, _BATCH - len(batch)), (0, 0), (0, 0)))
-            parts.append(forward(tensor, tf.constant(padded)).numpy()[:, : len(batch) * STRIDE])
-        return np.concatenate(parts, axis=1)
+            return self._encoder(weights, sequences).numpy()
 
     @contextmanager
     def training(self, weights: Array) -> Iterator[Callable[..., tuple[float, Array]]]:
@@ -87,18 +76,21 @@ class Engine:
 
             yield step
 
-    def _effects(self, weights: Any, sequences: Any, dropout_seed: Any = None) -> Any:
-        parts = tf.split(weights, self._sizes)
-        *body, kernel, bias, last_kernel, last_bias = map(tf.reshape, parts, self._layout)
+    def _parts(self, weights: Any) -> list[Any]:
+        return list(map(tf.reshape, tf.split(weights, self._sizes), self._layout))
+
+    def _encoded(self, body: list[Any], sequences: Any) -> Any:
         fixed = [variable.value for variable in self._body.non_trainable_variables]
-        joined = self._body.stateless_call(body, fixed, sequences)[0]
+        return self._body.stateless_call(body, fixed, sequences)[0]
+
+    def _effects(self, weights: Any, sequences: Any, dropout_seed: Any) -> Any:
+        *body, kernel, bias, last_kernel, last_bias = self._parts(weights)
+        joined = tf.concat([self._encoded(body, sequences), *recent_days(self._shape, sequences)], axis=-1)
         joined = tf.reshape(joined, (-1, joined.shape[-1]))
-        if dropout_seed is not None and self._shape.dropout:
+        if self._shape.dropout:
             joined = tf.nn.experimental.stateless_dropout(joined, self._shape.dropout, dropout_seed)
-        hidden = tf.nn.relu(tf.nn.bias_add(joined @ kernel, bias))
-        sizes = np.tile(np.array(self._shape.output_sizes, np.float32), len(self._shape.horizons))
-        outputs = tf.nn.bias_add(hidden @ (last_kernel * sizes), last_bias * sizes)
-        return tf.reshape(outputs, (-1, len(self._shape.horizons), len(EFFECTS)))
+        hidden = tf.nn.relu(tf.nn.bias_add(joined @ kernel, bias[0]))
+        return output_layer(self._shape, hidden, last_kernel, last_bias, tf)
 
     def _input_norms(self) -> Any:
         """The summed lengths of the dense layer's weights on each of its inputs."""
@@ -115,11 +107,13 @@ class Engine:
         return tf.reduce_mean(worth @ losses) / (tf.reduce_sum(worth) + 1e-6)
 
     @cached_property
-    def _forward(self) -> Any:
-        def forward(weights: Any, sequences: Any) -> Any:
-            return tf.stack([self._effects(member, sequences) for member in tf.unstack(weights)])
+    def _encoder(self) -> Any:
+        def encode(weights: Any, sequences: Any) -> Any:
+            return tf.stack(
+                [self._encoded(self._parts(each)[:-4], sequences) for each in tf.unstack(weights)]
+            )
 
-        return _traced(forward, self._weights.shape, (_BATCH, *self._sequence))
+        return tf.function(encode, autograph=False)
 
     @cached_property
     def _trainer(self) -> tuple[Any, Any]:
@@ -143,12 +137,6 @@ class Engine:
             return loss / members
 
         rows = (members, batch * STRIDE, len(self._shape.horizons))
-        seed = tf.TensorSpec((), tf.int32)
-        return optimizer, _traced(
-            step, (), seed, (members, batch, *self._sequence), (*rows, len(EFFECTS)), rows
-        )
-
-
-def _traced(function: Callable[..., Any], *arguments: Any) -> Any:
-    specs = [each if isinstance(each, tf.TensorSpec) else tf.TensorSpec(each) for each in arguments]
-    return tf.function(function, autograph=False).get_concrete_function(*specs)
+        arrays = map(tf.TensorSpec, ((members, batch, *self._sequence), (*rows, len(EFFECTS)), rows))
+        specs = tf.TensorSpec(()), tf.TensorSpec((), tf.int32), *arrays
+        return optimizer, tf.function(step, autograph=False).get_concrete_function(*specs)

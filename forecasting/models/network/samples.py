@@ -37,8 +37,6 @@ class Samples:
     targets: Array
     """NaN where there is no outcome, or the input is unknown."""
     days: Array
-    bars_left: Array
-    """For each sequence: its ticker's bars after it."""
     settings: Settings
 
     @classmethod
@@ -46,11 +44,7 @@ class Samples:
         sequences, used = network_inputs(block, windows)
         rows = np.repeat(used, STRIDE)
         targets = np.where(windows.known(block)[:, None], windows.targets, np.nan)
-        pairs = zip(windows.tickers, windows.starts, strict=True)
-        bars_left = np.concatenate([len(ticker) - starts - STRIDE for ticker, starts in pairs])
-        return cls(
-            sequences, effects[rows], targets[rows], windows.days[rows], bars_left[used], windows.settings
-        )
+        return cls(sequences, effects[rows], targets[rows], windows.days[rows], windows.settings)
 
     def __len__(self) -> int:
         return len(self.sequences)

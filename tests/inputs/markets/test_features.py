@@ -30,7 +30,7 @@ def test_tokyo_s_morning_gains_from_new_york_by_its_own_sensitivity_and_its_even
     for beta in (0.3, 0.9):
         ticker = features(following_new_york(plain("KUMO.T", 1200, calendar="XTKS"), beta))
         price, evening = forecast("linear_price", ticker, ticker), forecast("linear_markets", ticker, ticker)
-        morning = forecast("linear_markets", ticker, ticker.in_the_morning())
+        morning = forecast("linear_markets", ticker, ticker.in_edition("morning"))
         np.testing.assert_array_equal(evening, price)
         slopes.append((morning - price)[0, :, 0, 4].std())
     assert loss_of(morning, [ticker])[0] < 0.85 * loss_of(price, [ticker])[0]
@@ -38,7 +38,7 @@ def test_tokyo_s_morning_gains_from_new_york_by_its_own_sensitivity_and_its_even
 
 
 def test_a_holiday_in_new_york_leaves_tokyo_s_morning_without_news():
-    ticker = features(following_new_york(plain("KUMO.T", calendar="XTKS"))).in_the_morning()
+    ticker = features(following_new_york(plain("KUMO.T", calendar="XTKS"))).in_edition("morning")
     known = dict(zip(ticker.dates.astype(str), ticker.blocks["markets"].known, strict=True))
     assert [known[f"2025-02-{day}"] for day in (14, 17, 18)] == [True, False, True]
 
@@ -60,7 +60,7 @@ def test_nothing_that_closes_after_the_cut_off_changes_a_column(calendar, editio
             ]
             quotes = replace(fund, move=fund.move + 0.01 * (fund.at > cutoff))
         ticker = features(history.with_inputs(markets=Markets(tuple(seen), quotes)))
-        return (ticker.in_the_morning() if edition == "morning" else ticker).blocks["markets"].values
+        return ticker.in_edition(edition).blocks["markets"].values
 
     for day in (240, 241, 300):  # either side of a change of clocks
         cutoff = cutoffs(calendar, history.dates[day], edition, SETTINGS)
@@ -71,7 +71,7 @@ def test_a_fresh_quote_already_holds_what_other_markets_did():
     history = with_quotes(plain(days=700))
     tokyo = Markets((plain("^N225", 800, calendar="XTKS"),))
     alone, beside = features(history), features(history.with_inputs(markets=tokyo))
-    assert beside.in_the_morning().blocks["markets"].known.mean() > 0.9
+    assert beside.in_edition("morning").blocks["markets"].known.mean() > 0.9
     np.testing.assert_array_equal(
-        *(forecast("linear_full", each, each.in_the_morning()) for each in (alone, beside))
+        *(forecast("linear_full", each, each.in_edition("morning")) for each in (alone, beside))
     )

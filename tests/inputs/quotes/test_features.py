@@ -21,7 +21,7 @@ def quoted(moves, now="9999-01-01"):
     (ticker,) = build_features(
         [replace(HISTORY, now=np.datetime64(now)).with_inputs(quotes=quotes)], Settings()
     )
-    views = (ticker, ticker.in_the_morning())
+    views = (ticker, ticker.in_edition("morning"))
     return [np.log(each.blocks["quotes"].recorded["quote"][-1] / HISTORY.close[-1]) for each in views]
 
 
@@ -53,7 +53,7 @@ def test_one_ticker_gains_from_quotes_that_training_never_saw_and_more_in_the_mo
     views = [
         build_features([history.with_inputs(quotes=None)], Settings())[0],
         ticker,
-        ticker.in_the_morning(),
+        ticker.in_edition("morning"),
     ]
     forecasts = model.predict(fit, model.adapt(fit, [bare]), views[:1], [500])
     forecasts += [model.predict(fit, model.adapt(fit, [bare]), [view], [500])[0] for view in views[1:]]
