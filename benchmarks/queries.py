@@ -40,8 +40,13 @@ RISK_QUERIES = {
     "changes, a night": "SELECT * FROM changes",
     "changes, a ticker": "SELECT * FROM changes WHERE symbol = 'T2'",
     "chance": "SELECT chance('T2', below => 45, days => 1, touch => true)",
-    "tail counts, a ticker": "SELECT model, n, breaches, kupiec_p FROM tail_tests WHERE symbol = 'T2'",
     "tail tests, a ticker": "SELECT * FROM tail_tests WHERE symbol = 'T2'",
+    "latest risk, a book": "SELECT * FROM latest_book_risk WHERE book = 'Pension'",
+    "risk, a night": "SELECT * FROM book_risk WHERE as_of = '2018-12-20'",
+    "parts, a night": "SELECT * FROM book_contributions WHERE (book, as_of) = ('Pension', '2018-12-20')",
+    "outcomes, a night": "SELECT * FROM book_outcomes WHERE (book, as_of) = ('Pension', '2018-12-20')",
+    "scoreboard, a book": "SELECT * FROM book_scoreboard WHERE book = 'Pension'",
+    "tail tests, a book": "SELECT * FROM tail_tests WHERE book = 'Pension'",
 }
 
 SET_UP = """
@@ -96,6 +101,21 @@ WRITE = f"""
                 (0.009 + 0.002 * random()) * sqrt(horizon) AS spread, number AS drawn_for OFFSET 0
         ) AS forecast
     WHERE writer = :writer AND walks.ago BETWEEN :newest AND :oldest
+"""
+BOOK = f"""
+    INSERT INTO books VALUES ('Pension', 'USD');
+    INSERT INTO book_holdings (book, label, kind, as_of, horizon, symbol, quantity, value, model, from_date,
+        to_date, var_95, var_99, es_975, var_99_alone, created_at)
+    SELECT 'Pension', label, replace(kind, 'live', 'late'), as_of, horizon, symbol, 100, 100 * last_close,
+        model, as_of, target_date, 1, 1, 1, 1, created_at
+    FROM predictions WHERE model = 'lstm_full' AND symbol IN (SELECT 'T' || generate_series(2, 16));
+    INSERT INTO book_forecasts (book, label, kind, as_of, horizon, target_date, currency, value, gross,
+        {", ".join(COLUMNS)}, es_975, stand_ins, left_out, hindsight, run_id, created_at)
+    SELECT book, label, kind, as_of, horizon, max(to_date), 'USD', sum(value), sum(value),
+        {", ".join(f"{z} * 0.003 * sqrt(horizon) * sum(value)" for z in NORMAL)},
+        0.007 * sqrt(horizon) * sum(value), '{{}}', '{{}}', '{{}}', 1, max(created_at)
+    FROM book_holdings GROUP BY book, label, kind, as_of, horizon;
+    ANALYZE book_holdings, book_forecasts
 """
 
 
@@ -162,11 +182,12 @@ def measure(settings, predictions, tickers=TICKERS):
         for ago in reversed(range(NIGHTS_TIMED)):
             write(ago, ago)
             nights.append(seconds(score_due, run))
+    execute(BOOK)
     timings = {"night": statistics.median(nights)}
     with engine.connect() as connection:
         for number, query in (ten_queries() | RISK_QUERIES).items():
             assert connection.execute(text(query)).all(), f"Query {number} has no answer"
-            timings[number] = statistics.median(seconds(connection.execute, text(query)) for _ in range(15))
+            timings[number] = statistics.median(seconds(connection.execute, text(query)) for _ in range(9))
         sizes = "SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables ORDER BY 2 DESC"
         print(
             ", ".join(
