@@ -63,7 +63,8 @@ def run_backfill(run: Run, call: Backfill, steps: Steps | None = None) -> Publis
 
 def _replay(run: Run, steps: Steps, loader: Loader, call: Backfill, ready: Sequence[Ticker]) -> Published:
     by_model = for_each_model(run, steps, partial(_terms_in_service, loader, call))
-    terms = [term for own in by_model for term in own]
+    # By date, so that the models find the outputs of the networks that they share still in the memo.
+    terms = sorted((term for own in by_model for term in own), key=lambda term: term.first)
     if not terms:
         return Published()
     days = trading_days({ticker.calendar for ticker in loader.watchlist}, call.start - timedelta(1), call.end)
