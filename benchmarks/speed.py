@@ -54,18 +54,21 @@ def listed(steps: dict[str, float]) -> str:
 
 
 def backfill(data: Path) -> None:
-    with scratch_database("speed") as engine:
-        forecast("import", "prices", *sp500_files(data, FIFTY))
-        span = ["--from", FITTED_THROUGH, "--to", LAST_DAY]
-        ours = forecast("backfill", "--offline", *span, "--retrain-every", "never", "--models", "lstm_price")
-        rows = [["forecast backfill", f"{ours.seconds:.1f}", "", listed(step_seconds(engine))]]
-        tickers = features(engine)
+    span, rows = ["--from", FITTED_THROUGH, "--to", LAST_DAY, "--retrain-every", "never"], []
+    for model in ("linear_price", "lstm_price"):
+        with scratch_database("speed") as engine:
+            forecast("import", "prices", *sp500_files(data, FIFTY))
+            ours = forecast("backfill", "--offline", *span, "--models", model)
+            rows.append([model, f"{ours.seconds:.1f}", "", listed(step_seconds(engine))])
+            tickers = features(engine)
     for peer in (Peer("neuralforecast", LSTM_QUICK, ["price"]), Peer("lightgbm", TREES_QUICK, ["price"])):
         losses, command = run_peer(peer, tickers, FITTED_THROUGH, LAST_DAY, HORIZONS)
         scores = " / ".join(f"{loss:.2f}" for loss in basis_points(losses))
         rows.append([peer.library, f"{command.seconds:.1f}", f"{command.seconds / ours.seconds:.1f}", scores])
     print_table(
-        "lstm_price on the 50 tickers, whole processes", ["", "Seconds", "Times ours", "Steps, or loss"], rows
+        "A backfill of the 50 tickers, whole processes",
+        ["", "Seconds", "Times lstm_price", "Steps, or loss"],
+        rows,
     )
 
 

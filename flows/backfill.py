@@ -27,6 +27,16 @@ def backfill(
 ) -> State[Any]:
     """Fetch missing history, then forecast from each trading day from `start` to `end`, and score it."""
     outcome = this_flow().backfill(
-        start, end, offline, symbols, models, retrain_every, updates, label, replace, overrides, morning
+        start=start,
+        end=end,
+        offline=offline,
+        symbols=symbols,
+        models=models,
+        retrain_every=retrain_every,
+        updates=updates,
+        label=label,
+        replace=replace,
+        overrides=overrides,
+        morning=morning,
     )
     return conclude(outcome)

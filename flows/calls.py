@@ -1,7 +1,7 @@
 """What the flows do. It needs no Prefect, so a command that has no server to report to calls it directly."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -16,7 +16,7 @@ from forecasting.core.steps import Steps
 from forecasting.db.database import open_database
 from forecasting.night.alerts import alert_failure
 from forecasting.night.backfill_call import Backfill
-from forecasting.night.launch import Launcher, Night
+from forecasting.night.launch import Launcher, Night, plain_steps
 from forecasting.night.lost_nights import record_if_possible
 from forecasting.night.outcome import Outcome
 from forecasting.night.selection import check_call
@@ -29,10 +29,11 @@ class Caller:
 
     flow_run_id: str | None = None
     is_deployed: bool = False
-    steps: Callable[[Settings], AbstractContextManager[Steps]] = lambda settings: nullcontext(Steps())
+    steps: Callable[[Settings], AbstractContextManager[Steps]] = plain_steps
 
     def night(
         self,
+        *,
         offline: bool,
         symbols: Names,
         models: Names,
@@ -67,6 +68,7 @@ class Caller:
 
     def backfill(
         self,
+        *,
         start: date,
         end: date,
         offline: bool,

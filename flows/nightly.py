@@ -26,4 +26,14 @@ def nightly_forecast(
 
     With `morning`, forecast again from the evening's models, for the tickers of `markets` (calendars) or all.
     """
-    return conclude(this_flow().night(offline, symbols, models, overrides, label, morning, markets, alerts))
+    outcome = this_flow().night(
+        offline=offline,
+        symbols=symbols,
+        models=models,
+        overrides=overrides,
+        label=label,
+        morning=morning,
+        markets=markets,
+        alerts=alerts,
+    )
+    return conclude(outcome)

@@ -111,7 +111,7 @@ def require_reachable() -> None:
 
 @contextmanager
 def prefect_session(settings: Settings) -> Iterator[None]:
-    """Run flows inside this; enter it before importing Prefect.
+    """Run flows inside this; enter it before importing any, as that sets up Prefect's logging.
 
     They report to the configured server, else to a running `forecast serve`, else to a throwaway server.
     That one loads in the background: whatever is done before calling the flow overlaps with it.

@@ -12,6 +12,7 @@ from flows import clock
 from flows.cli.common import SetOption, out, parse_overrides, show_problems
 from flows.cli.tables import print_closing_table, print_record
 from forecasting.core.errors import ForecastError, UsageError
+from forecasting.core.interrupts import Terminated, ending_on_sigterm
 from forecasting.core.labels import edition_label
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ def run(
 
             passed = call_flow(nightly_forecast, **call)
         else:
-            passed = _told(Caller().night(**call))
+            passed = _show_outcome(Caller().night(**call))
     print_closing_table(engine, [ticker.symbol for ticker in chosen], edition_label(variant.label, morning))
     raise typer.Exit(0 if passed else 1)
 
@@ -126,7 +127,7 @@ def backfill(
 
             passed = call_flow(backfill_flow, **options)
         else:
-            passed = _told(Caller().backfill(**options))
+            passed = _show_outcome(Caller().backfill(**options))
     print_record(engine, edition_label(variant.label, morning))
     raise typer.Exit(0 if passed else 1)
 
@@ -138,22 +139,20 @@ def _session(settings: "Settings") -> "Iterator[tuple[Engine, bool]]":
     from forecasting.db.database import open_database
 
     is_flow = bool(settings.dask_address) or has_server(settings)
-    with prefect_session(settings) if is_flow else _cancelled_by_sigterm():
+    with prefect_session(settings) if is_flow else _on_its_own(settings):
         yield open_database(settings, create=False), is_flow
 
 
 @contextmanager
-def _cancelled_by_sigterm() -> Iterator[None]:
-    """As a flow is, so that the run is recorded as interrupted, and alerts."""
+def _on_its_own(settings: "Settings") -> Iterator[None]:
+    """With a flow's environment, and its way of ending."""
+    from flows.prefect_setup import base_variables, prefect_environment
 
-    def cancel(number: int, frame: object) -> None:
-        raise SystemExit(128 + number)
-
-    usual = signal.signal(signal.SIGTERM, cancel)
     try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, usual)
+        with prefect_environment(base_variables(settings)), ending_on_sigterm():
+            yield
+    except Terminated:
+        raise typer.Exit(128 + signal.SIGTERM) from None
 
 
 def call_flow(flow: "Flow[..., Any]", **parameters: Any) -> bool:
@@ -163,10 +162,10 @@ def call_flow(flow: "Flow[..., Any]", **parameters: Any) -> bool:
     outcome = flow(**parameters, return_state=True).result(raise_on_failure=False)
     if not isinstance(outcome, Outcome):
         raise outcome
-    return _told(outcome)
+    return _show_outcome(outcome)
 
 
-def _told(outcome: "Outcome") -> bool:
+def _show_outcome(outcome: "Outcome") -> bool:
     show_problems(outcome.problems, outcome.run_id)
     out.print(outcome.headline, style="red" if outcome.errors else "green")
     return not outcome.errors

@@ -1,4 +1,4 @@
-"""Making sure that Ctrl-C ends a run.
+"""Making sure that Ctrl-C, or SIGTERM, ends a run.
 
 A library that is being imported, or is inside compiled code, can swallow the KeyboardInterrupt or turn it
 into an ordinary error, which a night would take for one step's failure.
@@ -10,25 +10,45 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-_pressed = threading.Event()
+_asked: list[type[BaseException]] = []
+
+
+class Terminated(BaseException):
+    """By SIGTERM. Unlike Ctrl-C it may come with nobody watching, so a night alerts."""
 
 
 def stop_if_asked() -> None:
-    if _pressed.is_set():
-        raise KeyboardInterrupt
+    if _asked:
+        raise _asked[0]
+
+
+def _terminate(number: int, frame: FrameType | None) -> None:
+    raise Terminated
 
 
 @contextmanager
-def remembering_ctrl_c() -> Iterator[None]:
-    def remember(number: int, frame: FrameType | None) -> None:
-        _pressed.set()
-        raise KeyboardInterrupt
+def ending_on_sigterm() -> Iterator[None]:
+    """For a command. A flow has Prefect's handler, and a user's script its own."""
+    usual = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield  # the signal is somebody else's
+
+@contextmanager
+def remembering_interrupts() -> Iterator[None]:
+    def remember(number: int, frame: FrameType | None) -> None:
+        _asked.append(KeyboardInterrupt if number == signal.SIGINT else Terminated)
+        stop_if_asked()
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
         return
-    signal.signal(signal.SIGINT, remember)
+    usual = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: _terminate}
+    ours = [number for number, handler in usual.items() if signal.getsignal(number) is handler]
+    for number in ours:
+        signal.signal(number, remember)
     try:
         yield
         stop_if_asked()
@@ -36,5 +56,6 @@ def remembering_ctrl_c() -> Iterator[None]:
         stop_if_asked()
         raise
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        _pressed.clear()
+        for number in ours:
+            signal.signal(number, usual[number])
+        _asked.clear()

@@ -7,17 +7,18 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
+from sqlalchemy import URL, Connection, Engine, NullPool
 from sqlalchemy.exc import DBAPIError
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from forecasting.core.errors import DatabaseLostError, Problem, describe
-from forecasting.core.interrupts import remembering_ctrl_c, stop_if_asked
+from forecasting.core.interrupts import remembering_interrupts, stop_if_asked
 from forecasting.core.labels import DEFAULT
 from forecasting.core.progress import Item, Track, unwatched
 from forecasting.core.settings import Settings
 from forecasting.core.version import code_version
 from forecasting.db import locks, runs
+from forecasting.db.database import engine_at
 
 _MOST_ATTEMPTS = 5
 
@@ -78,7 +79,7 @@ class Run:
 def _run_on_worker(
     run_id: int, settings: Settings, url: URL, now: datetime, label: str, started: float
 ) -> Run:
-    return Run(run_id, settings, create_engine(url, poolclass=NullPool), now, label=label, started=started)
+    return Run(run_id, settings, engine_at(url, poolclass=NullPool), now, label=label, started=started)
 
 
 @contextmanager
@@ -105,7 +106,7 @@ def start_run(
             locks.mark_alive(holder, run_id)
         run = Run(run_id, settings, engine, now, track, label)
         try:
-            with remembering_ctrl_c():
+            with remembering_interrupts():
                 yield run
         except BaseException as error:
             stopped = not isinstance(error, Exception)

@@ -1,8 +1,8 @@
 """How a run's steps are carried out: plainly here, in several processes, or as tasks by the flows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
@@ -26,7 +26,7 @@ class Steps:
 
         Those with the same name in `groups` have work in common, so a cluster gives them to one worker.
         """
-        return (_ending(partial(self.here, name, work)) for work in works)
+        return (_result_or_error(partial(self.here, name, work)) for work in works)
 
     def meanwhile(self, work: Callable[[], object]) -> None:
         """A head start for a later step, if another process is free. Its failure is left to that step."""
@@ -34,11 +34,12 @@ class Steps:
     @contextmanager
     def shared_by(self, processes: int) -> Iterator["Steps"]:
         """These steps, with further processes for the length of the block."""
-        if processes <= 1:
-            yield self
-            return
-        with helper_processes(processes - 1) as hand_over:
-            yield _SharedSteps(self, hand_over)
+        with ExitStack() as stack:
+            steps = self
+            if processes > 1:
+                with suppress(OSError, NotImplementedError):  # some sandboxes have no semaphores
+                    steps = _SharedSteps(self, stack.enter_context(helper_processes(processes - 1)))
+            yield steps
 
 
 @dataclass(frozen=True)
@@ -50,17 +51,19 @@ class _SharedSteps(Steps):
         self, name: str, works: Sequence[Callable[[], Result]], groups: Sequence[str] = ()
     ) -> Iterator[Result | Exception]:
         """The helpers start from the last, and this process from the first, until they meet."""
-        offers = [self.hand_over(work) for work in reversed(works)]
+        offers = [self.hand_over(partial(_result_or_error, work)) for work in reversed(works)]
         for work, offer in zip(works, reversed(offers), strict=True):
-            # A helper that died most likely ran out of memory, and this process alone needs less.
-            is_left = offer.cancel() or isinstance(offer.exception(), BrokenExecutor)
-            yield _ending(partial(self.alone.here, name, work) if is_left else offer.result)
+            # A helper that died or could not start most likely lacked memory, and one process needs less.
+            if offer.cancel() or offer.exception():
+                yield _result_or_error(partial(self.alone.here, name, work))
+            else:
+                yield offer.result()
 
     def meanwhile(self, work: Callable[[], object]) -> None:
         self.hand_over(work)
 
 
-def _ending(work: Callable[[], Result]) -> Result | Exception:
+def _result_or_error(work: Callable[[], Result]) -> Result | Exception:
     try:
         return work()
     except Exception as error:

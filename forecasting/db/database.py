@@ -65,8 +65,7 @@ def connect(settings: Settings, url: URL | None = None, create: bool = True) -> 
             url = in_schema(url, settings.schema)
             if not _starts_in_schema(settings, url):
                 raise _search_path_is_lost(settings)
-        engine = create_engine(url, pool_pre_ping=True, client_encoding="utf8")
-        event.listen(engine, "connect", _limit_waiting)
+        engine = engine_at(url, pool_pre_ping=True)
         engine.connect().close()
     except DBAPIError as error:
         reason = str(error.orig).strip().partition("\n")[0].rpartition("failed: ")[2]
@@ -74,6 +73,13 @@ def connect(settings: Settings, url: URL | None = None, create: bool = True) -> 
         if "unsupported startup parameter" in reason and url == in_schema(url, settings.schema):
             raise _search_path_is_lost(settings) from None
         raise ForecastError(f"Cannot reach the database at {plain_url(url)}: {reason}") from None
+    return engine
+
+
+def engine_at(url: URL, **pooling: Any) -> Engine:
+    """For a URL that `connect` has tried, in this process or another."""
+    engine = create_engine(url, client_encoding="utf8", **pooling)
+    event.listen(engine, "connect", _limit_waiting)
     return engine
 
 

@@ -1,4 +1,4 @@
-"""Maximum likelihood for GJR-GARCH(1, 1) with Student's t errors, on returns of unit variance.
+"""Maximum likelihood for GJR-GARCH(1, 1) with Student's t errors (Bollerslev, 1987).
 
 The `arch` package finds the same, but ten times more slowly, as it has no gradient.
 """
@@ -20,14 +20,14 @@ _PERSISTENCE = np.array([0, 0.5, 0.5, 1, 0])
 
 
 def fit_garch(returns: Floats) -> Floats:
-    """The parameters as in `USUAL`, or those themselves where the returns do not settle them."""
+    """For returns of unit variance: parameters as in `USUAL`, or those if the returns do not settle them."""
     from scipy.optimize import minimize  # only a night that trains pays for the import
 
     if np.count_nonzero(returns) < _FEWEST_MOVES:
         return USUAL
     omega, alpha, gamma, beta, freedom = USUAL
     squares = returns**2
-    # A made-up day comes before the first, as wild as the weeks that follow.
+    # A made-up day comes before the first, as wild as the weeks that follow, just as in `arch`.
     backcast = np.average(squares[:_BACKCAST_DAYS], weights=_BACKCAST_DECAY ** np.arange(_BACKCAST_DAYS))
     rises, falls = (np.append(backcast / 2, (squares * side)[:-1]) for side in (returns >= 0, returns < 0))
     stationary = {"type": "ineq", "fun": lambda x: 1 - _PERSISTENCE @ x, "jac": lambda x: -_PERSISTENCE}

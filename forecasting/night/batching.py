@@ -13,8 +13,8 @@ from forecasting.core.steps import Steps, batches
 from forecasting.db.tickers import Ticker
 from forecasting.night.output import Published
 
-_WORTH_SHARING = 200  # tickers' nights; fewer are done before another process has started
-_FORECASTS_PER_NIGHT = 200  # of one model from one day, that cost as much as a ticker's night
+_FEWEST_TO_SHARE = 200  # tickers; a night of fewer is over before another process has started
+_COST_OF_A_DAY = 1 / 200  # of replaying one model for one more day, as a share of a ticker's night
 _BATCHES_EACH = 3  # so that the processes end at about the same time
 
 
@@ -28,8 +28,8 @@ class Workload:
     @property
     def processes(self) -> int:
         settings = self.run.settings
-        nights = len(self.tickers) * (1 + (self.days - 1) * len(settings.models) / _FORECASTS_PER_NIGHT)
-        return min(settings.processes, cpu_count()) if nights >= _WORTH_SHARING else 1
+        size = len(self.tickers) * (1 + (self.days - 1) * len(settings.models) * _COST_OF_A_DAY)
+        return min(settings.processes, cpu_count()) if size >= _FEWEST_TO_SHARE else 1
 
     def publish(self, steps: Steps, publish: Callable[[Sequence[Ticker]], Published]) -> Published:
         run, size, total = self.run, self.run.settings.batch_tickers, Published()

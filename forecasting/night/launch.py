@@ -43,6 +43,10 @@ class Night:
     alerts: bool = False
 
 
+def plain_steps(settings: Settings) -> AbstractContextManager[Steps]:
+    return nullcontext(Steps())
+
+
 @dataclass(frozen=True)
 class Launcher:
     """With what differs between a flow and a call from Python."""
@@ -51,7 +55,7 @@ class Launcher:
     now: Callable[[], datetime]
     say: Callable[[str], None]
     track: Track = unwatched
-    steps: Callable[[Settings], AbstractContextManager[Steps]] = lambda settings: nullcontext(Steps())
+    steps: Callable[[Settings], AbstractContextManager[Steps]] = plain_steps
 
     def night(self, variant: Variant, call: Night, flags: Mapping[str, Any], **details: Any) -> Outcome:
         """`details` are further columns of the run's row."""

@@ -49,8 +49,9 @@ def publish_and_score(run: Run, steps: Steps, publish: Callable[[], Published]) 
         published, reason = Published(), f": {describe(error)}"
     if published == Published():
         run.report([Problem(None, "predict", "error", f"No ticker could be forecast{reason}")])
-    carry_on(run, steps, "books", partial(publish_books, run), "error")
+    # Books take the recommended models, which tonight's scores can change.
     carry_on(run, steps, "score", partial(score_due, run), "error")
+    carry_on(run, steps, "books", partial(publish_books, run), "error")
     if evening_of(run.label) == DEFAULT:
         carry_on(run, steps, "report", partial(write_nightly_report, run))
     return published

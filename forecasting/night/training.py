@@ -37,9 +37,9 @@ def for_each_model(
     models = [get_model(name, run.settings) for name in names]
     with run.engine.begin() as connection:
         register(connection, models)
-    # Each group loads the pool once. Models of one architecture share networks, and the rest are quick.
-    groups = [model.family if model.family in ARCHITECTURES else "" for model in models]
-    groups = [group or max(groups) for group in groups]
+    # Each group loads the pool once. An architecture's models share networks; the rest join the first.
+    first = next((model.family for model in models if model.family in ARCHITECTURES), "")
+    groups = [model.family if model.family in ARCHITECTURES else first for model in models]
     results = steps.anywhere("train", [partial(work, name) for name in names], groups)
     for name, result in zip(names, track(results, "Training", len(names)), strict=True):
         if isinstance(result, Exception):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -48,6 +49,15 @@ def test_the_work_of_a_helper_that_dies_is_done_here(tmp_path):
     with Steps().shared_by(2) as steps:
         assert (
             list(steps.anywhere("work", [partial(work, os.getpid(), tmp_path / "died")] * 4)) == ["done"] * 4
+        )
+
+
+@pytest.mark.parametrize("step", ["__init__", "submit"])
+def test_a_machine_that_allows_no_helper_does_all_the_work_here(monkeypatch, step):
+    monkeypatch.setattr(f"loky.ProcessPoolExecutor.{step}", mock.Mock(side_effect=OSError))
+    with Steps().shared_by(2) as steps:
+        assert (
+            list(steps.anywhere("work", [lambda: time.sleep(0.05) or os.getpid()] * 4)) == [os.getpid()] * 4
         )
 
 

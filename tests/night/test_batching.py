@@ -10,7 +10,7 @@ SYMBOLS = ("ZORB", "QUIL", "KUMO", "VEX")
 
 @pytest.fixture
 def always_shared(monkeypatch):
-    monkeypatch.setattr(batching, "_WORTH_SHARING", 1)
+    monkeypatch.setattr(batching, "_FEWEST_TO_SHARE", 1)
     monkeypatch.setattr(batching, "cpu_count", lambda: 2)
 
 

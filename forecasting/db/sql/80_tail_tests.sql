@@ -9,7 +9,7 @@ FROM (
     WHERE symbol <> '(all)' AND kind <> 'holdout' AND n > 0 AND width_90 > 0
     GROUP BY symbol, model, horizon, kind, label, tail
 ) AS series
-LEFT JOIN LATERAL (
+LEFT JOIN LATERAL (  -- a digit a day: 1 is below q01, 2 below q05, 3 inside, 4 above q95, 5 above q99
     SELECT translate(days, '12345', CASE tail WHEN 'lower' THEN '11000' ELSE '00011' END)::varbit AS broken_95,
         translate(days, '12345', CASE tail WHEN 'lower' THEN '10000' ELSE '00001' END)::varbit AS broken_99,
         outcomes, ratios, excesses

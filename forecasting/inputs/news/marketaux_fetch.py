@@ -1,5 +1,6 @@
 """Sharing out the day's requests to marketaux: tonight's counts, then more of tonight, then history."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from forecasting.core.calendars import DAY, get_calendar
 from forecasting.core.errors import describe
 from forecasting.core.run import Run
+from forecasting.core.settings import Settings
 from forecasting.db.tickers import Ticker
 from forecasting.inputs.news import store
 from forecasting.inputs.news.data import MARKETAUX
@@ -31,6 +33,13 @@ class _Page(NamedTuple):
     number: int = 1
 
 
+class _Answered(defaultdict[str, set[date]]):
+    """By symbol, the days that this run has counted."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(set)
+
+
 def collect(run: Run, tickers: Sequence[Ticker], first: Collection[str]) -> None:
     service = Marketaux(run)
     failed: set[Ticker] = set()
@@ -44,6 +53,7 @@ def collect(run: Run, tickers: Sequence[Ticker], first: Collection[str]) -> None
         after, before = calendar.close(np.datetime64(day) - DAY), calendar.close(day)
         page = service.page(ticker.symbol, its_symbol(ticker), after, before, number)
         save_answer(run, ticker, MARKETAUX, day, page.found, page.articles)
+        run.shared(_Answered)[ticker.symbol].add(day)
         if not page.is_last and number < run.settings.marketaux_pages and day == tonight(run, ticker):
             following.append(asked._replace(number=number + 1))
 
@@ -70,7 +80,9 @@ def collect(run: Run, tickers: Sequence[Ticker], first: Collection[str]) -> None
 def withdraw(run: Run, tickers: Sequence[Ticker]) -> None:
     with run.engine.begin() as connection:
         for ticker in tickers:
-            store.remove_answers(connection, ticker.symbol, MARKETAUX, run.now, tonight(run, ticker))
+            store.remove_answers(
+                connection, ticker.symbol, MARKETAUX, run.now, run.shared(_Answered)[ticker.symbol]
+            )
 
 
 def _missing_history(run: Run, tickers: Sequence[Ticker]) -> Iterator[tuple[Ticker, date]]:

@@ -1,6 +1,6 @@
 """Headlines and the services' daily counts: writing them, and reading them summed up by day."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from typing import Any
 
@@ -72,10 +72,12 @@ def set_count(
 
 
 def remove_answers(
-    connection: Connection, symbol: str, source: str, known_at: datetime, known_on: date
+    connection: Connection, symbol: str, source: str, known_at: datetime, days: Collection[date]
 ) -> None:
     connection.execute(delete(headlines).filter_by(symbol=symbol, source=source, known_at=known_at))
-    connection.execute(delete(news_counts).filter_by(symbol=symbol, source=source, known_on=known_on))
+    connection.execute(
+        delete(news_counts).filter_by(symbol=symbol, source=source).where(news_counts.c.date.in_(days))
+    )
 
 
 def last_asked(connection: Connection, source: str) -> dict[str, date]:

@@ -22,6 +22,7 @@ class Span:
     first: date
     last: date
     bars: int
+    """Up to the `most_bars` that `spans` was given."""
 
 
 def spans(connection: Connection, symbols: Sequence[str], most_bars: int | None = None) -> dict[str, Span]:

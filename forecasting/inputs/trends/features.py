@@ -67,7 +67,7 @@ def trends_features(history: History, settings: Settings) -> FeatureBlock:
 
     def work_out(nights: slice) -> Array:
         values, wanted = np.zeros((len(known[nights]), len(COLUMNS)), np.float32), known[nights]
-        # Twice the first, since NumPy would add up a lone night's days in another order.
+        # One night is repeated and then dropped, as NumPy would round a lone night's sums differently.
         at = np.flatnonzero(wanted) + nights.start
         at = np.append(at, at[:1])
         values[wanted] = _columns(sliding_window_view(laid_out, LOOKBACK)[firsts[at]].T.copy(), age[at])[:-1]
