@@ -1,4 +1,4 @@
-# Every target sets up what it needs first. PYTHON=python3.12 chooses the interpreter for a new .venv.
+# Every target sets up what it needs first. PYTHON=/path/to/python chooses the interpreter for a new .venv.
 BIN := .venv/bin
 export TICKERS
 

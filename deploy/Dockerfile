@@ -1,5 +1,5 @@
 # Built from the project's folder: docker build -f deploy/Dockerfile .
-FROM python:3.12-slim-trixie
+FROM python:3.14-slim-trixie
 
 # pg_dump, pg_restore and psql for `forecast db`, of the same major version as the compose file's server.
 RUN apt-get update \

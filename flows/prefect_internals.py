@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from prefect.runner import Runner
 
 
-def runner_working_in(folder: Path, name: str, **options: Any) -> "Runner":
+def runner_working_in(folder: Path, name: str, **options: Any) -> Runner:
     """A runner takes no folder, and picks one of a fixed name in /tmp that another user may own."""
     from prefect.runner import Runner
 

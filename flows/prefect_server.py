@@ -97,12 +97,12 @@ def _use_throwaway_database(template: Path) -> Path:
     return folder / "db"
 
 
-def _save_once_migrated(app: "FastAPI", database: Path, template: Path) -> None:
+def _save_once_migrated(app: FastAPI, database: Path, template: Path) -> None:
     """Between the server's start, which migrates, and its first request."""
     start = app.router.lifespan_context
 
     @asynccontextmanager
-    async def start_and_save(app: "FastAPI") -> AsyncIterator[None]:
+    async def start_and_save(app: FastAPI) -> AsyncIterator[None]:
         async with start(app):
             if not template.exists():
                 with (

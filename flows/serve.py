@@ -97,7 +97,7 @@ def serve_deployments(settings: Settings, engine: Engine, say: Say, offline: boo
             raise ForecastError(f"Prefect's server stopped: see {prefect_folder(settings) / 'server.log'}")
 
 
-def _runner(settings: Settings, name: str) -> "Runner":
+def _runner(settings: Settings, name: str) -> Runner:
     """One run at a time. The others queue: each works out for itself what is still due.
 
     A limit on the deployment would do that too, but is a lease on Prefect's server, which cancels the run
@@ -107,11 +107,11 @@ def _runner(settings: Settings, name: str) -> "Runner":
     return runner_working_in(folder, name, query_seconds=_POLL_SECONDS, limit=1, pause_on_shutdown=False)
 
 
-async def _run_together(runners: "list[Runner]") -> None:
+async def _run_together(runners: list[Runner]) -> None:
     """Only one of them gets SIGTERM, so the first to end stops the others."""
     import anyio
 
-    async def run(runner: "Runner") -> None:
+    async def run(runner: Runner) -> None:
         await runner.start()
         for other in runners:
             if other.started and not other.stopping:
@@ -148,7 +148,7 @@ def _deployment(flow: Any, offline: bool = False, **options: Any) -> Any:
     return flow.to_deployment(flow.name, entrypoint_type=EntrypointType.MODULE_PATH, **options)
 
 
-def _nightly(schedules: "list[Schedule]", offline: bool = False) -> Any:
+def _nightly(schedules: list[Schedule], offline: bool = False) -> Any:
     from flows.nightly import nightly_forecast
 
     return _deployment(nightly_forecast, offline, schedules=schedules)
@@ -168,7 +168,7 @@ def _collection(settings: Settings, offline: bool) -> Any:
     )
 
 
-def _schedules(settings: Settings, engine: Engine) -> "list[Schedule]":
+def _schedules(settings: Settings, engine: Engine) -> list[Schedule]:
     from flows.schedules import nightly_schedules
 
     with engine.connect() as connection:
@@ -176,8 +176,8 @@ def _schedules(settings: Settings, engine: Engine) -> "list[Schedule]":
     return nightly_schedules(settings, calendars, datetime.now(UTC).date())
 
 
-def _in_words(schedules: "list[Schedule]") -> str:
-    def in_words(schedule: "Schedule") -> str:
+def _in_words(schedules: list[Schedule]) -> str:
+    def in_words(schedule: Schedule) -> str:
         markets = (schedule.parameters or {}).get("markets")
         return f"{schedule.cron} ({schedule.timezone})" + (f", the morning of {markets}" if markets else "")
 
@@ -185,7 +185,7 @@ def _in_words(schedules: "list[Schedule]") -> str:
 
 
 def _follow_watchlist(
-    settings: Settings, engine: Engine, in_force: "list[Schedule]", say: Say, offline: bool = False
+    settings: Settings, engine: Engine, in_force: list[Schedule], say: Say, offline: bool = False
 ) -> None:
     """Register the schedules anew when a ticker from another market joins or leaves."""
     wanted = _schedules(settings, engine)

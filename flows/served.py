@@ -36,6 +36,6 @@ def find_served(folder: Path) -> dict[str, str] | None:
         headers = {"Authorization": f"Basic {base64.b64encode(password.encode()).decode()}"}
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         direct.open(urllib.request.Request(f"{url}/version", headers=headers), timeout=60).close()
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         return None
     return {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": password}

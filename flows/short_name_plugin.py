@@ -19,7 +19,7 @@ _OPTIONS_TAKING_A_NAME = ("--tag", "--flow-run-name")
 
 
 @register_hook
-def setup_environment(*, ctx: "HookContext") -> None:
+def setup_environment(*, ctx: HookContext) -> None:
     if Path(sys.argv[0]).name != "prefect" or sys.argv[1:2] == ["server"]:
         return
     sys.argv[1:] = with_full_name(sys.argv[1:])

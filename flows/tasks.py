@@ -16,7 +16,7 @@ from flows.calls import Caller
 from forecasting.core.errors import ForecastError
 from forecasting.core.processes import tuned_for_small_arrays
 from forecasting.core.settings import Settings
-from forecasting.core.steps import Result, Steps
+from forecasting.core.steps import Steps
 
 
 def this_flow() -> Caller:
@@ -32,7 +32,7 @@ def _task(name: str) -> Task[..., Any]:
 
 
 class TaskSteps(Steps):
-    def here(self, name: str, work: Callable[[], Result]) -> Result:
+    def here[Result](self, name: str, work: Callable[[], Result]) -> Result:
         return _task(name)(work)
 
 
@@ -46,7 +46,7 @@ class ClusterSteps(TaskSteps):
     def shared_by(self, processes: int) -> Iterator[Steps]:
         yield self
 
-    def anywhere(
+    def anywhere[Result](
         self, name: str, works: Sequence[Callable[[], Result]], groups: Sequence[str] = ()
     ) -> Iterator[Result | Exception]:
         keys, grouped = groups or range(len(works)), defaultdict(list)
@@ -66,7 +66,7 @@ class ClusterSteps(TaskSteps):
             yield next(endings[key])
 
 
-def _in_turn(name: str, works: Sequence[Callable[[], Result]]) -> list[Result | Exception]:
+def _in_turn[Result](name: str, works: Sequence[Callable[[], Result]]) -> list[Result | Exception]:
     with tuned_for_small_arrays():
         return list(Steps().anywhere(name, works))
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 __all__ = ["ForecastError", "UsageError", "connect", "sandbox"]
 
 
-def connect(url: str | None = None, **settings: Any) -> "Job":
+def connect(url: str | None = None, **settings: Any) -> Job:
     """The job in the database at `url`, or else in the one that the `forecast` command would use.
 
     `settings` hold for every call, as if given to `--set`.
@@ -23,7 +23,7 @@ def connect(url: str | None = None, **settings: Any) -> "Job":
     return Job(settings | ({"database_url": url} if url else {}))
 
 
-def sandbox(**settings: Any) -> "Job":
+def sandbox(**settings: Any) -> Job:
     """A job in the database `forecast_sandbox` beside the usual one. Each call empties it."""
     from forecasting.core.settings import load_settings
     from forecasting.db.database import plain_url, sibling_database

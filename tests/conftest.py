@@ -104,8 +104,6 @@ def new_database(server):
         return server.url.set(database=names[-1]).render_as_string(hide_password=False)
 
     yield create
-    if "TEST_DATABASE_URL" not in os.environ:  # the private server goes whole, and far more quickly
-        return
     with server.connect() as connection:
         for name in names:
             connection.exec_driver_sql(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
@@ -119,11 +117,13 @@ def migrated_template(new_database):
 
 
 @pytest.fixture
-def database_url(new_database, migrated_template, monkeypatch):
+def database_url(server, new_database, migrated_template, monkeypatch):
     """A migrated database of the test's own, which commands and child processes also use."""
     url = new_database(like=migrated_template)
     monkeypatch.setenv("FORECAST_DATABASE_URL", url)
-    return url
+    yield url
+    with server.connect() as connection:  # at once, before its files reach the disk
+        connection.exec_driver_sql(f"DROP DATABASE IF EXISTS {make_url(url).database} WITH (FORCE)")
 
 
 @pytest.fixture

@@ -17,8 +17,8 @@ from forecasting.inputs.rolling import known_or
 from forecasting.scoring.losses import pinball
 
 REQUIREMENTS = [
-    "torch==2.13.0",
-    "neuralforecast==3.3.0",
+    "torch==2.16.0",
+    "neuralforecast==3.4.1",
     "mlforecast==1.1.0",
     "lightgbm==4.7.0",
     "chronos-forecasting==3.0.0",

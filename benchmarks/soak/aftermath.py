@@ -37,7 +37,7 @@ class Memory:
     """As they were known at the night's end."""
 
     @classmethod
-    def of(cls, connection: Connection, night: Night) -> "Memory":
+    def of(cls, connection: Connection, night: Night) -> Memory:
         digests = """
             SELECT run_id, count(*) || ' ' || sum(digest) FROM (
                 SELECT run_id, hash_record_extended(p, 0) AS digest FROM predictions AS p WHERE kind = 'live'

@@ -30,7 +30,7 @@ _SUCCESS, _REFUSAL = ("exit 0", "finished"), ("exit 1", "exit 2")
 
 
 class Errands:
-    def __init__(self, simulation: "Simulation", night: Night, database: str = "soak") -> None:
+    def __init__(self, simulation: Simulation, night: Night, database: str = "soak") -> None:
         self.simulation, self.night, self.database = simulation, night, database
         self.struck: list[Fault] = []
         self.overwritten: dict[str, pd.DataFrame] = {}

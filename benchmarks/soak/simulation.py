@@ -57,7 +57,7 @@ class Simulation:
         self._cut_off = False
         self._overwritten: dict[str, pd.DataFrame] = {}
 
-    def __enter__(self) -> "Simulation":
+    def __enter__(self) -> Simulation:
         warm_up()
         with ExitStack() as stack:
             stack.callback(postgres.stop, self.server_home)

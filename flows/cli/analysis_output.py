@@ -21,7 +21,7 @@ _CLEAR = 1.5  # margins: among some twenty intervals, one is past its own by cha
 _BEST_TRIALS = 5
 
 
-def print_explanation(explanation: "Explanation") -> None:
+def print_explanation(explanation: Explanation) -> None:
     from forecasting.inputs.registry import INPUTS
 
     first = explanation.forecasts[0]
@@ -66,7 +66,7 @@ def print_explanation(explanation: "Explanation") -> None:
     out.print("\nThis describes the model, not the market. In SQL: explanations, input_effects.", style="dim")
 
 
-def _sentences(effects: "Sequence[Row[Any]]") -> list[str]:
+def _sentences(effects: Sequence[Row[Any]]) -> list[str]:
     sentences = []
     for row in sorted(effects, key=lambda row: -abs(row.width_effect))[:3]:
         if abs(row.width_effect) >= _NOTABLE_WIDTH:
@@ -79,7 +79,7 @@ def _sentences(effects: "Sequence[Row[Any]]") -> list[str]:
     return sentences or ["No input changed it much: an ordinary day."]
 
 
-def _by_input(rows: "Sequence[Row[Any]]", size: str, cell: "Callable[[Row[Any]], str]") -> None:
+def _by_input(rows: Sequence[Row[Any]], size: str, cell: Callable[[Row[Any]], str]) -> None:
     """A line per input, the largest at the shortest horizon first, and a column per horizon."""
     horizons, cells = (
         sorted({row.horizon for row in rows}),
@@ -92,12 +92,12 @@ def _by_input(rows: "Sequence[Row[Any]]", size: str, cell: "Callable[[Row[Any]],
     print_table(["Input", *map(_days, horizons)], lines, range(1, len(horizons) + 1))
 
 
-def print_trial(trial: "FrozenTrial") -> None:
+def print_trial(trial: FrozenTrial) -> None:
     result = trial.user_attrs.get("failure") or f"loss {trial.value:+.3%}"
     err.print(f"Trial {trial.number + 1}: {result}  {_choices(trial.params)}", style="dim")
 
 
-def print_tuned(tuned: "Tuned") -> None:
+def print_tuned(tuned: Tuned) -> None:
     earlier = f", {tuned.resumed} of them from earlier calls" if tuned.resumed else ""
     count = len(tuned.trials)
     out.print(f"{tuned.model}: {count} trial{'s' * (count > 1)}{earlier}", style="bold")
@@ -124,7 +124,7 @@ def print_tuned(tuned: "Tuned") -> None:
     out.print(f"\nThe trials are in {tuned.journal}; the same command carries on from them.", style="dim")
 
 
-def _verdict(tuned: "Tuned") -> str:
+def _verdict(tuned: Tuned) -> str:
     if not tuned.changes:
         return "The current settings won the search: keep them."
     if math.isnan(tuned.overall.margin):
@@ -136,7 +136,7 @@ def _verdict(tuned: "Tuned") -> str:
     return "The winner is clearly better on later days: adopt it."
 
 
-def print_findings(findings: "Findings") -> None:
+def print_findings(findings: Findings) -> None:
     from forecasting.research.studies.page import HEADERS
 
     out.print(findings.title, style="bold")

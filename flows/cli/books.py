@@ -89,7 +89,7 @@ def show_book(
             _print_book(connection, each, days)
 
 
-def _print_book(connection: "Connection", name: str, days: int | None) -> None:
+def _print_book(connection: Connection, name: str, days: int | None) -> None:
     from forecasting.books import store
 
     if not (risks := store.latest_risk(connection, name)):
@@ -145,7 +145,7 @@ def _print_book(connection: "Connection", name: str, days: int | None) -> None:
     )
 
 
-def _warnings(risk: "Row[Any]", has_changed: bool) -> Sequence[str]:
+def _warnings(risk: Row[Any], has_changed: bool) -> Sequence[str]:
     warnings = []
     if risk.left_out:
         warnings.append(

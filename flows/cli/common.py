@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from forecasting.core.run import Run
     from forecasting.core.settings import Settings
 
-Item = TypeVar("Item")
 
 # Markup is off: names, headlines and messages are users' text.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -42,7 +41,7 @@ def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
     return overrides
 
 
-def open_store(flags: Mapping[str, Any] | None = None, create: bool = False) -> "tuple[Settings, Engine]":
+def open_store(flags: Mapping[str, Any] | None = None, create: bool = False) -> tuple[Settings, Engine]:
     """Only a command that adds data may `create`: in the wrong folder, any other would find it empty."""
     from forecasting.core.settings import load_settings
     from forecasting.db.database import open_database
@@ -64,7 +63,7 @@ def use_demo_database(fresh: bool = False) -> None:
 
 
 @contextmanager
-def command_run(name: str, flags: Mapping[str, Any] | None = None) -> "Iterator[Run]":
+def command_run(name: str, flags: Mapping[str, Any] | None = None) -> Iterator[Run]:
     """Record a command that writes as a run; show its problems, and exit with 1 if one is an error."""
     from forecasting.core.run import start_run
     from forecasting.db.runs import problems_of
@@ -93,7 +92,7 @@ def show_problems(problems: Iterable[Problem], run_id: int) -> None:
         )
 
 
-def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+def track[Item](items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
     """A progress bar on a terminal, and one plain line in a log."""
     from rich import progress
 

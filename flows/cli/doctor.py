@@ -47,7 +47,7 @@ def doctor() -> None:
     raise typer.Exit(int(has_failed))
 
 
-def _checks(settings: "Settings", now: datetime) -> "Iterator[Check]":
+def _checks(settings: Settings, now: datetime) -> Iterator[Check]:
     """Each is examined before the next is made."""
     from forecasting.db.database import open_database
     from forecasting.doctor import Check, calendar_checks, service_checks
@@ -85,7 +85,7 @@ def _settings() -> str:
     return f"prices come from {sources}"
 
 
-def _schedule(settings: "Settings", engine: "Engine | None", now: datetime) -> str:
+def _schedule(settings: Settings, engine: Engine | None, now: datetime) -> str:
     from flows.prefect_setup import base_variables, prefect_environment
     from forecasting.doctor import calendars_in_use
 
@@ -96,7 +96,7 @@ def _schedule(settings: "Settings", engine: "Engine | None", now: datetime) -> s
     return "; ".join(f"{each.cron} ({each.timezone})" for each in schedules)
 
 
-def _prefect(settings: "Settings") -> str:
+def _prefect(settings: Settings) -> str:
     from flows.prefect_setup import base_variables, configured_api, prefect_environment, prefect_folder
     from flows.served import find_served
     from forecasting.doctor import Advice

@@ -121,7 +121,7 @@ def delete(label: str) -> None:
     out.print(f"Deleted '{label}' with {deleted.forecasts:,} forecasts.{kept}")
 
 
-def _print_tests(tests: "pd.DataFrame", label: str, versus: str) -> None:
+def _print_tests(tests: pd.DataFrame, label: str, versus: str) -> None:
     def line(row: Any) -> list[str]:
         is_early = row.verdict == "too early"
         return [

@@ -1,6 +1,7 @@
 """`forecast import`: users' own files."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -104,7 +105,7 @@ _MOST_LISTED = 12
 
 
 def add_importer(
-    command: str, reader: "str | Callable[..., FileKind]", summary: str, **own_options: tuple[Any, Any]
+    command: str, reader: str | Callable[..., FileKind], summary: str, **own_options: tuple[Any, Any]
 ) -> None:
     """Make `forecast import COMMAND`. `reader` is an input's name, or a function that gives the kind of file.
 
@@ -150,13 +151,13 @@ add_importer(
 )
 
 
-def _forecast_files(model: str) -> "FileKind":
+def _forecast_files(model: str) -> FileKind:
     from forecasting.night.outside.importing import forecast_files_of
 
     return forecast_files_of(model)
 
 
-def _series_files(name: str, known_at: str | None) -> "FileKind":
+def _series_files(name: str, known_at: str | None) -> FileKind:
     from forecasting.inputs.series.importing import series_files
 
     return series_files(name, known_at)
@@ -182,7 +183,7 @@ add_importer("headlines", "news", "Headlines: a date and a title at least.", tim
 
 
 def _import(
-    reader: "str | Callable[..., FileKind]",
+    reader: str | Callable[..., FileKind],
     files: list[Path],
     calendar: str | None,
     overrides: list[str] | None,
@@ -192,7 +193,8 @@ def _import(
     from forecasting.inputs.registry import INPUTS
 
     make = INPUTS[reader].file_kind if isinstance(reader, str) else reader
-    kind = make(**{name: flags.pop(name) for name in inspect.signature(make).parameters})
+    own_options = inspect.signature(make, annotation_format=Format.STRING).parameters
+    kind = make(**{name: flags.pop(name) for name in own_options})
     assert kind is not None
     call = check_import(kind, files, calendar, **flags | {"columns": column_roles(flags["columns"])})
     with command_run(f"import {kind.name}", parse_overrides(overrides)) as run:
@@ -205,13 +207,13 @@ def column_roles(assignments: list[str] | None) -> dict[str, str]:
 
 def checked_options(
     roles: Mapping[str, str], symbol: str | None, columns: list[str] | None, **flags: Any
-) -> "ReadOptions":
+) -> ReadOptions:
     from forecasting.inputs.import_call import read_options
 
     return read_options(roles, symbol, column_roles(columns), **flags)
 
 
-def _show(results: "Sequence[Imported]") -> None:
+def _show(results: Sequence[Imported]) -> None:
     from forecasting.inputs.saved import Saved
 
     done = [result for result in results if result.symbols]
@@ -233,7 +235,7 @@ def _named(symbols: Sequence[str]) -> str:
     return ", ".join(symbols) if 0 < len(symbols) <= 5 else f"{len(symbols):,} symbols"
 
 
-def counts(saved: "Saved") -> str:
+def counts(saved: Saved) -> str:
     return ", ".join(
         f"{getattr(saved, fate):,} {fate}" for fate in ("added", "changed", "unchanged", "rejected")
     )

@@ -19,7 +19,7 @@ Symbol = Annotated[str, typer.Argument(help="A stored ticker, or a reference ind
 
 
 @contextmanager
-def _changing(symbol: str) -> "Iterator[tuple[Run, Ticker]]":
+def _changing(symbol: str) -> Iterator[tuple[Run, Ticker]]:
     """A run about one ticker, after which the scores follow its prices."""
     from forecasting.inputs.markets.store import ticker_or_reference
     from forecasting.scoring.due import score_due

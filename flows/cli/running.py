@@ -133,7 +133,7 @@ def backfill(
 
 
 @contextmanager
-def _session(settings: "Settings") -> "Iterator[tuple[Engine, bool]]":
+def _session(settings: Settings) -> Iterator[tuple[Engine, bool]]:
     """The database, and whether to run as a flow. With no server and no cluster, that would only add time."""
     from flows.prefect_setup import has_server, prefect_session
     from forecasting.db.database import open_database
@@ -144,7 +144,7 @@ def _session(settings: "Settings") -> "Iterator[tuple[Engine, bool]]":
 
 
 @contextmanager
-def _on_its_own(settings: "Settings") -> Iterator[None]:
+def _on_its_own(settings: Settings) -> Iterator[None]:
     """With a flow's environment, and its way of ending."""
     from flows.prefect_setup import base_variables, prefect_environment
 
@@ -155,7 +155,7 @@ def _on_its_own(settings: "Settings") -> Iterator[None]:
         raise typer.Exit(128 + signal.SIGTERM) from None
 
 
-def call_flow(flow: "Flow[..., Any]", **parameters: Any) -> bool:
+def call_flow(flow: Flow[..., Any], **parameters: Any) -> bool:
     """Run a flow, say how it went, and tell whether no ticker failed."""
     from forecasting.night.outcome import Outcome
 
@@ -165,7 +165,7 @@ def call_flow(flow: "Flow[..., Any]", **parameters: Any) -> bool:
     return _show_outcome(outcome)
 
 
-def _show_outcome(outcome: "Outcome") -> bool:
+def _show_outcome(outcome: Outcome) -> bool:
     show_problems(outcome.problems, outcome.run_id)
     out.print(outcome.headline, style="red" if outcome.errors else "green")
     return not outcome.errors

@@ -36,7 +36,7 @@ def _printable(cell: str) -> str:
     return cell if cell.isprintable() else "".join(c if c.isprintable() else " " for c in cell)
 
 
-def print_closing_table(engine: "Engine", symbols: Sequence[str] | None, label: str = DEFAULT) -> None:
+def print_closing_table(engine: Engine, symbols: Sequence[str] | None, label: str = DEFAULT) -> None:
     from forecasting.db import reading
 
     shown = symbols and sorted(symbols)[:_CLOSING_TABLE_TICKERS]
@@ -50,7 +50,7 @@ def print_closing_table(engine: "Engine", symbols: Sequence[str] | None, label: 
         out.print(f"`forecast show` lists the other {more} tickers too.", style="dim")
 
 
-def print_forecasts(rows: "Sequence[Row[Any]]") -> None:
+def print_forecasts(rows: Sequence[Row[Any]]) -> None:
     if not rows:
         return
     headers = [
@@ -90,22 +90,22 @@ def print_forecasts(rows: "Sequence[Row[Any]]") -> None:
     out.print("\n".join(notes), style="dim")
 
 
-def _quoted_factor(row: "Row[Any]") -> float:
+def _quoted_factor(row: Row[Any]) -> float:
     return row.quoted_factor if abs((row.quoted_factor or 1) - 1) > _ROUNDING else 1
 
 
-def _price(row: "Row[Any]", value: float | None) -> str:
+def _price(row: Row[Any], value: float | None) -> str:
     """With as many decimals as give the close four significant digits at least."""
     decimals = 2 if row.last_close >= 10 else max(4, 3 - math.floor(math.log10(row.last_close)))
     return "" if value is None else f"{value:.{decimals}f}"
 
 
-def _quote_cells(row: "Row[Any]") -> list[str]:
+def _quote_cells(row: Row[Any]) -> list[str]:
     time = f"{row.quoted_at.astimezone(UTC):%m-%d %H:%M}" if row.quoted_at else ""
     return ["morning" if is_morning(row.label) else "evening", _price(row, row.quote), time]
 
 
-def _forecast_cells(row: "Row[Any]") -> list[str]:
+def _forecast_cells(row: Row[Any]) -> list[str]:
     price, factor = partial(_price, row), _quoted_factor(row)
     return [
         row.symbol,
@@ -122,7 +122,7 @@ def _forecast_cells(row: "Row[Any]") -> list[str]:
     ]
 
 
-def print_record(engine: "Engine", label: str) -> None:
+def print_record(engine: Engine, label: str) -> None:
     from forecasting.db import reading
 
     with engine.connect() as connection:

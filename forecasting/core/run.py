@@ -14,7 +14,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 from forecasting.core.errors import DatabaseLostError, Problem, describe
 from forecasting.core.interrupts import remembering_interrupts, stop_if_asked
 from forecasting.core.labels import DEFAULT
-from forecasting.core.progress import Item, Track, unwatched
+from forecasting.core.progress import Track, unwatched
 from forecasting.core.settings import Settings
 from forecasting.core.version import code_version
 from forecasting.db import locks, runs
@@ -43,7 +43,7 @@ class Run:
         """`now` plus the time that the run has taken, for deadlines that it could miss while working."""
         return self.now + timedelta(seconds=time.time() - self.started)
 
-    def shared(self, make: Callable[[Settings], Item]) -> Item:
+    def shared[Item](self, make: Callable[[Settings], Item]) -> Item:
         """The run's one object of a kind, such as a client whose rate limit all steps share."""
         if make not in self._shared:
             self._shared.setdefault(make, make(self.settings))
@@ -55,7 +55,7 @@ class Run:
         if found := list(problems):
             _record(self, lambda connection: runs.add_problems(connection, self.id, found, self.now))
 
-    def through_outages(self, work: Callable[..., Item], *arguments: Any) -> Item:
+    def through_outages[Item](self, work: Callable[..., Item], *arguments: Any) -> Item:
         """Work that is safe to repeat, done again if the database restarts under it."""
         for _ in range(_MOST_ATTEMPTS):
             try:
@@ -114,7 +114,7 @@ def start_run(
             try:
                 run.report([Problem(None, flow, "error", reason)])
                 _finish(run, interrupted=stopped)
-            except (DatabaseLostError, DBAPIError):  # the next run closes the record
+            except DatabaseLostError, DBAPIError:  # the next run closes the record
                 if is_outage(error):
                     raise
             raise

@@ -5,21 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 from forecasting.core.errors import DatabaseLostError
 from forecasting.core.processes import HandOver, helper_processes
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 
 class Steps:
-    def here(self, name: str, work: Callable[[], Result]) -> Result:
+    def here[Result](self, name: str, work: Callable[[], Result]) -> Result:
         """Work that must stay in this process, such as fetching, whose rate limits are shared."""
         return work()
 
-    def anywhere(
+    def anywhere[Result](
         self, name: str, works: Sequence[Callable[[], Result]], groups: Sequence[str] = ()
     ) -> Iterator[Result | Exception]:
         """Independent pieces of work that can be pickled and repeated. Yields how each ended, in order.
@@ -32,7 +28,7 @@ class Steps:
         """A head start for a later step, if another process is free. Its failure is left to that step."""
 
     @contextmanager
-    def shared_by(self, processes: int) -> Iterator["Steps"]:
+    def shared_by(self, processes: int) -> Iterator[Steps]:
         """These steps, with further processes for the length of the block."""
         with ExitStack() as stack:
             steps = self
@@ -47,7 +43,7 @@ class _SharedSteps(Steps):
     alone: Steps
     hand_over: HandOver
 
-    def anywhere(
+    def anywhere[Result](
         self, name: str, works: Sequence[Callable[[], Result]], groups: Sequence[str] = ()
     ) -> Iterator[Result | Exception]:
         """The helpers start from the last, and this process from the first, until they meet."""
@@ -63,7 +59,7 @@ class _SharedSteps(Steps):
         self.hand_over(work)
 
 
-def _result_or_error(work: Callable[[], Result]) -> Result | Exception:
+def _result_or_error[Result](work: Callable[[], Result]) -> Result | Exception:
     try:
         return work()
     except Exception as error:
@@ -71,7 +67,9 @@ def _result_or_error(work: Callable[[], Result]) -> Result | Exception:
 
 
 @contextmanager
-def ahead_of_use(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Iterator[Result]]:
+def ahead_of_use[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Iterator[Result]]:
     """The results in order, from a thread that works on while the caller uses the earlier ones."""
     thread = ThreadPoolExecutor(1)
     try:
@@ -80,7 +78,7 @@ def ahead_of_use(work: Callable[[Item], Result], items: Sequence[Item]) -> Itera
         thread.shutdown(cancel_futures=True)
 
 
-def isolating_faults(
+def isolating_faults[Item, Result](
     items: Sequence[Item],
     work: Callable[[Sequence[Item]], list[Result]],
     on_fault: Callable[[Item, Exception], None],
@@ -100,5 +98,5 @@ def isolating_faults(
     return isolating_faults(items[:half], work, on_fault) + isolating_faults(items[half:], work, on_fault)
 
 
-def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+def batches[Item](items: Sequence[Item], size: int) -> list[Sequence[Item]]:
     return [items[first : first + size] for first in range(0, len(items), size)]

@@ -67,7 +67,7 @@ class Archive:
     schema: str
     revision: str
 
-    def contents(self) -> Generator[Rows | Counter, None, None]:
+    def contents(self) -> Generator[Rows | Counter]:
         """The data, in order. A damaged file raises at the end, so commit only then."""
         command = [self.pg_restore, "--data-only", f"--schema={self.schema}", "--file=-", self.path]
         with _output_of(command) as script:

@@ -25,7 +25,7 @@ def database_url(settings: Settings, create: bool = True) -> URL:
     )
     try:
         url = make_url(settings.database_url.get_secret_value().strip())
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise wrong from None
     # After a bare @ the rest of the password would pass for the host, and be shown in messages.
     if url.get_backend_name() not in ("postgres", "postgresql") or "@" in f"{url.host}{url.database}":

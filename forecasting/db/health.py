@@ -35,7 +35,7 @@ class Night:
     finished_at: datetime | None
     scope: Scope = "full"
 
-    def outranks(self, later: "Night") -> bool:
+    def outranks(self, later: Night) -> bool:
         """It did more than the later run, and so recently that it is what this installation usually does."""
         did_more = get_args(Scope).index(self.scope) > get_args(Scope).index(later.scope)
         return did_more and later.started_at - self.started_at < _HABIT

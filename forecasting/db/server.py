@@ -186,7 +186,7 @@ def _is_running(data: Path) -> bool:
             return data.samefile(process.cwd())
         except psutil.AccessDenied:
             return process.uids().effective == data.stat().st_uid
-    except (FileNotFoundError, ValueError, psutil.NoSuchProcess):
+    except FileNotFoundError, ValueError, psutil.NoSuchProcess:
         return False
 
 

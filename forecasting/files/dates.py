@@ -49,7 +49,7 @@ class Stamps:
     offsets: NDArray[np.float64]
     """Seconds ahead of UTC; NaN where the file gives no zone."""
 
-    def __getitem__(self, rows: Flags | NDArray[np.intp]) -> "Stamps":
+    def __getitem__(self, rows: Flags | NDArray[np.intp]) -> Stamps:
         return Stamps(self.written[rows], self.offsets[rows])
 
     @property

@@ -99,7 +99,7 @@ class Table:
             column for at, column in enumerate(self.columns) if column.name and at not in self.roles.values()
         ]
 
-    def where(self, keep: Flags) -> "Table":
+    def where(self, keep: Flags) -> Table:
         if keep.all():
             return self
         chosen, lines = pa.array(keep), self.columns[0].lines[keep]
@@ -114,7 +114,7 @@ class Table:
             which = f"line{'s' if len(lines) > 1 else ''} {listed([str(line) for line in lines], str)}"
             self.remarks.notes.append(("warning", f"left out {which}: no {lacking}"))
 
-    def dated(self, *, whole_rows: bool = True) -> "Table":
+    def dated(self, *, whole_rows: bool = True) -> Table:
         """The rows of data: no units, totals, footnotes or repeated headers."""
         dates = self.require("date")
         undated = ~dates.matches(r"[0-9\x{ff10}-\x{ff19}]")

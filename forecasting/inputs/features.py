@@ -28,7 +28,7 @@ class TickerFeatures:
     scale: Floats
     """The daily standard deviation in which inputs and targets are measured."""
     blocks: Mapping[str, FeatureBlock]
-    after_the_close: "AfterTheClose"
+    after_the_close: AfterTheClose
 
     @property
     def symbol(self) -> str:

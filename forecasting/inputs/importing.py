@@ -55,7 +55,7 @@ class FileKind:
     """As in `forecast import NAME`."""
     roles: Mapping[str, str]
     """What `--column` may name."""
-    read: Callable[["Importer", Source], Contents]
+    read: Callable[[Importer, Source], Contents]
     changes_outcomes: bool = False
     """Forecasts may come due by it, so they are scored afterwards."""
 

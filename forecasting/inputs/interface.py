@@ -3,8 +3,6 @@
 Settings and `--help` load every declaration, so a method imports what it needs when it is called.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

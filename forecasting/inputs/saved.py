@@ -13,7 +13,7 @@ class Saved:
     rejected: int = 0
     problems: list[Problem] = field(default_factory=list)
 
-    def __add__(self, other: "Saved") -> "Saved":
+    def __add__(self, other: Saved) -> Saved:
         return Saved(
             self.added + other.added,
             self.changed + other.changed,

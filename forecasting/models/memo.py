@@ -2,15 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from forecasting.core.arrays import Array
 from forecasting.core.settings import Settings
 from forecasting.models.interface import Fit
-
-Result = TypeVar("Result", bound=Array | Fit)
 
 _CAPACITY = 128 * 2**20  # bytes. A backfill takes one model through all its nights before the next
 _LARGE = 2**19  # a network's outputs are, and are quick to make again. Its weights are neither
@@ -23,7 +21,9 @@ class Memo:
         self._results: dict[bytes, tuple[Any, int]] = {}
         self._bytes = 0
 
-    def get(self, label: object, arrays: Iterable[Array], compute: Callable[[], Result]) -> Result:
+    def get[Result: Array | Fit](
+        self, label: object, arrays: Iterable[Array], compute: Callable[[], Result]
+    ) -> Result:
         digest = hashlib.sha256(repr(label).encode())
         for array in arrays:
             digest.update(repr(array.shape).encode())

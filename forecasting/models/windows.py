@@ -37,13 +37,13 @@ class Windows:
     @classmethod
     def covering(
         cls, tickers: Sequence[TickerFeatures], first_bars: Sequence[int], settings: Settings
-    ) -> "Windows":
+    ) -> Windows:
         pairs = zip(tickers, first_bars, strict=True)
         starts = [np.arange(first - first % STRIDE, len(ticker), STRIDE) for ticker, first in pairs]
         return cls(tickers, first_bars, starts, settings)
 
     @classmethod
-    def for_training(cls, pool: Sequence[TickerFeatures], settings: Settings, most: int) -> "Windows":
+    def for_training(cls, pool: Sequence[TickerFeatures], settings: Settings, most: int) -> Windows:
         """The last `history_years` of each ticker, or a seeded sample of at most `most` sequences."""
         pool = sorted(pool, key=lambda ticker: ticker.symbol)
         first_bars = [ticker.first_bar_of_last(settings.history_years) for ticker in pool]
@@ -57,7 +57,7 @@ class Windows:
     @classmethod
     def for_update(
         cls, pool: Sequence[TickerFeatures], settings: Settings, most: int, new_days: int
-    ) -> "Windows":
+    ) -> Windows:
         """A sample that the last day decides. New days weigh a fifth or more; the rest replays old ones."""
         pool = sorted(pool, key=lambda ticker: ticker.symbol)
         first_bars = np.array([ticker.first_bar_of_last(settings.history_years) for ticker in pool])
@@ -72,7 +72,7 @@ class Windows:
         tickers = [pool[at] for at in used.tolist()]
         return cls(tickers, first_bars[used].tolist(), np.split(starts[drawn], firsts[1:]), settings)
 
-    def reading(self, chosen: Array) -> "Windows":
+    def reading(self, chosen: Array) -> Windows:
         return self if chosen.all() else replace(self, muted=~chosen)
 
     def __len__(self) -> int:

@@ -32,7 +32,7 @@ class Published:
     written: int = 0
     already_there: int = 0
 
-    def __add__(self, other: "Published") -> "Published":
+    def __add__(self, other: Published) -> Published:
         return Published(self.written + other.written, self.already_there + other.already_there)
 
 

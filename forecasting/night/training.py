@@ -10,7 +10,7 @@ from forecasting.core.calendars import DAY
 from forecasting.core.errors import ForecastError, Problem, describe
 from forecasting.core.progress import Track, unwatched
 from forecasting.core.run import Run, is_outage
-from forecasting.core.steps import Result, Steps
+from forecasting.core.steps import Steps
 from forecasting.core.version import code_version
 from forecasting.db.models import register
 from forecasting.inputs.features import TickerFeatures
@@ -29,7 +29,7 @@ from forecasting.scoring.trial import Verdict, judge
 TRIAL_TICKERS = 64
 
 
-def for_each_model(
+def for_each_model[Result](
     run: Run, steps: Steps, work: Callable[[str], Result], track: Track = unwatched
 ) -> list[Result]:
     """A model that fails is reported, and costs the others nothing."""

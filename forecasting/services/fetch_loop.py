@@ -2,23 +2,21 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic
 
 from forecasting.core.errors import Problem
-from forecasting.core.progress import Item
 from forecasting.core.run import Run
 from forecasting.services.pacing import GaveUpError
 
 
 @dataclass(frozen=True)
-class Unfinished(Generic[Item]):
+class Unfinished[Item]:
     """The items whose turn never came, and the service's reason if it was given up on."""
 
     waiting: Sequence[Item] = ()
     reason: GaveUpError | None = None
 
 
-def fetch_each(
+def fetch_each[Item](
     run: Run,
     description: str,
     items: Sequence[Item],

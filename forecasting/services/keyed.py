@@ -8,7 +8,7 @@ from typing import Any
 import requests
 from pydantic import SecretStr
 
-from forecasting.services.pacing import Answer, ServiceError, failure_of
+from forecasting.services.pacing import ServiceError, failure_of
 
 _KEY_IN_URL = re.compile(r"""\b(api_key|api_token)=[^&\s"']+""")
 
@@ -20,7 +20,7 @@ class KeyedService:
         for part in ("connection", "connectionpool", "poolmanager", "response", "util.retry"):
             logging.getLogger(f"urllib3.{part}").addFilter(_hide_key)
 
-    def get(
+    def get[Answer](
         self,
         url: str,
         query: dict[str, str],
@@ -42,7 +42,7 @@ class KeyedService:
         try:
             error = response.json()["error"]
             reason = error if isinstance(error, str) else str(error["message"])
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             return "no reason given"
         return _KEY_IN_URL.sub(r"\1=***", reason).replace(self._key.get_secret_value(), "***")[:200]
 

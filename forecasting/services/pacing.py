@@ -4,13 +4,10 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, retry_if_not_exception_type
 
 from forecasting.core.errors import ForecastError
-
-Answer = TypeVar("Answer")
 
 
 class ServiceError(ForecastError):
@@ -90,7 +87,7 @@ class Pacer:
         if not self._throttled:
             self.gave_up = None
 
-    def call(self, request: Callable[[], Answer]) -> Answer:
+    def call[Answer](self, request: Callable[[], Answer]) -> Answer:
         """Run `request`, which raises a ServiceError to say how it failed. The last such error escapes."""
         if not self.gave_up and (self.time_left < 0 or (self._calls and self.clock() > self._step_deadline)):
             self.gave_up = f"the time budget for {self.service} is spent"

@@ -17,7 +17,6 @@ from yfinance.data import YfData
 from forecasting.core.run import Run
 from forecasting.core.settings import Settings
 from forecasting.services.pacing import (
-    Answer,
     BadReplyError,
     Pacer,
     ServiceError,
@@ -48,7 +47,7 @@ class Yahoo:
         yf.config.debug.hide_exceptions = False
         yf.set_tz_cache_location(str(settings.home / "cache" / "yfinance"))
 
-    def call(self, request: Callable[[], Answer]) -> Answer:
+    def call[Answer](self, request: Callable[[], Answer]) -> Answer:
         """Pace and retry `request`, which must build its own `yf.Ticker`. Raises only ServiceErrors."""
         return self.pacer.call(partial(attempt, request))
 
@@ -65,7 +64,7 @@ def get_json(yahoo: Yahoo, url: str, **parameters: str | int) -> Any:
     return YfData().get(url, params=parameters, timeout=yahoo.settings.yahoo_timeout_seconds).json()
 
 
-def attempt(request: Callable[[], Answer]) -> Answer:
+def attempt[Answer](request: Callable[[], Answer]) -> Answer:
     """One try, with whatever it raises turned into a ServiceError."""
     YfData.cache_get.cache_clear()  # it keeps error replies too, and a retry would send nothing
     logging.getLogger("yfinance").setLevel(logging.CRITICAL)  # failures become problems instead

@@ -100,7 +100,7 @@ def salvaged_settings() -> tuple[Settings, bool]:
             field = Settings.model_fields[name]
             sound: Any = TypeAdapter(field.rebuild_annotation()).validate_python(value)
             settings = settings.model_copy(update={name: sound})
-        except (KeyError, ValidationError):
+        except KeyError, ValidationError:
             knows_database &= name not in ("home", "database_url", "schema")
     return settings, knows_database
 

@@ -1,7 +1,5 @@
 """Earnings dates, past and scheduled."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from forecasting.inputs.beliefs import Beliefs

@@ -1,7 +1,5 @@
 """What other markets did between a ticker's close and the cut-off."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from forecasting.inputs.beliefs import Beliefs

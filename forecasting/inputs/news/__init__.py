@@ -1,7 +1,5 @@
 """Headlines: how many, their sentiment, and an encoder's numbers."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from forecasting.inputs.interface import Input, Wanted

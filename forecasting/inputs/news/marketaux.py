@@ -12,7 +12,6 @@ from forecasting.core.run import Run
 from forecasting.inputs.news.articles import articles_frame
 from forecasting.services.keyed import KeyedService
 from forecasting.services.pacing import (
-    Answer,
     GaveUpError,
     Pacer,
     ServiceError,
@@ -82,7 +81,7 @@ class Marketaux:
 
         return self.pacer.call(lambda: self._ask("entity/search", {"search": words}, read))
 
-    def _ask(self, path: str, query: dict[str, str], read: Callable[[Any], Answer]) -> Answer:
+    def _ask[Answer](self, path: str, query: dict[str, str], read: Callable[[Any], Answer]) -> Answer:
         self._quota.take()
         return self._service.get(f"{_API}/{path}", query, read, self._failure)
 

@@ -1,7 +1,5 @@
 """Daily prices, which every model reads and every other input is laid out on."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from forecasting.inputs.interface import Input, Wanted

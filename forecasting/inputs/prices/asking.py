@@ -68,7 +68,7 @@ def _due(
     wanted: Sequence[Ticker],
     since: date | None,
     acceptance: Acceptance | None,
-) -> list["_Fetch"]:
+) -> list[_Fetch]:
     symbols = [ticker.symbol for ticker in wanted]
     with run.engine.connect() as connection:
         stored, states = spans(connection, symbols), fetch_log.load(connection)
@@ -90,7 +90,7 @@ def _due(
     return [fetch for fetch in fetches if fetch.first_wanted()]
 
 
-def _fetch_each(run: Run, fetches: Sequence["_Fetch"]) -> None:
+def _fetch_each(run: Run, fetches: Sequence[_Fetch]) -> None:
     def on_fault(fetch: _Fetch, error: Exception) -> None:
         if isinstance(error, NotCoveredError):
             fetch.is_not_covered = True

@@ -1,7 +1,5 @@
 """A ticker's own trades between its close and the cut-off."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from forecasting.inputs.beliefs import Beliefs

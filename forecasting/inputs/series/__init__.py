@@ -1,7 +1,5 @@
 """Users' own series. Each is an input under the name that its user gave it."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from forecasting.inputs.interface import Input

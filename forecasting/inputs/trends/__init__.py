@@ -1,7 +1,5 @@
 """Daily search interest, rebuilt from Google Trends' windows."""
 
-from __future__ import annotations
-
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 

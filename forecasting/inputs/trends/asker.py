@@ -16,7 +16,7 @@ from forecasting.inputs.trends.route import LAST_WEEK_BY_HOUR, Route, Search
 from forecasting.inputs.trends.serpapi import SerpApi
 from forecasting.inputs.trends.window_store import Series
 from forecasting.inputs.trends.windows import Window
-from forecasting.services.pacing import Answer, GaveUpError, ServiceError
+from forecasting.services.pacing import GaveUpError, ServiceError
 
 
 def route_for(run: Run) -> Route:
@@ -65,7 +65,7 @@ class Asker:
         window = Window.read(values).ended_by(self.run.now) if len(values) > 1 else None
         return None if window is None or window.is_blank else window
 
-    def _ask(self, query: Callable[[], Answer]) -> Answer:
+    def _ask[Answer](self, query: Callable[[], Answer]) -> Answer:
         if not self.stopped:
             try:
                 self._before_query()

@@ -143,7 +143,7 @@ class RecentFetch:
                 return ticker  # they must not use up what the other tickers need
             try:
                 topics = self.asker.topics(trends_keyword.plain_name(ticker.name))
-            except (GaveUpError, TransientError):
+            except GaveUpError, TransientError:
                 self.failed_look_ups += 1
                 raise
             except ServiceError:  # the name itself cannot be looked up

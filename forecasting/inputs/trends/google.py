@@ -15,7 +15,6 @@ from pytrends.request import TrendReq
 from forecasting.core.run import Run
 from forecasting.inputs.trends.route import SPARE_SHARE, Search, timeline
 from forecasting.services.pacing import (
-    Answer,
     BadReplyError,
     GaveUpError,
     Pacer,
@@ -100,7 +99,7 @@ class GoogleTrends:
             self._run, _NAME, [daily, Limit(settings.trends_half_hourly_requests, timedelta(minutes=30))]
         )
 
-    def _ask(self, cost: int, query: Callable[[_Client], Answer]) -> Answer:
+    def _ask[Answer](self, cost: int, query: Callable[[_Client], Answer]) -> Answer:
         def attempt() -> Answer:
             client = self._client = self._client or _Client(self._kept_cookie() or self._new_cookie())
             return self._send(cost, lambda: query(client))
@@ -110,7 +109,7 @@ class GoogleTrends:
         except ThrottledError:
             raise self._refused(429) from None
 
-    def _send(self, cost: int, request: Callable[[], Answer]) -> Answer:
+    def _send[Answer](self, cost: int, request: Callable[[], Answer]) -> Answer:
         self._wait_for_allowance(cost)
         try:
             return request()

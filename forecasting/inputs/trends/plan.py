@@ -29,7 +29,7 @@ class Span:
     last: date
 
     @classmethod
-    def ending(cls, last: date, days: int, floor: date = date.min) -> "Span":
+    def ending(cls, last: date, days: int, floor: date = date.min) -> Span:
         return cls(max(last - timedelta(days - 1), floor), last)
 
     def __str__(self) -> str:

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 from forecasting.core.run import Run
 from forecasting.inputs.trends.route import SPARE_SHARE, Search, timeline
 from forecasting.services.keyed import KeyedService
-from forecasting.services.pacing import Answer, GaveUpError, Pacer, ServiceError, TransientError
+from forecasting.services.pacing import GaveUpError, Pacer, ServiceError, TransientError
 from forecasting.services.quota import Limit, Quota
 
 _NAME = "SerpApi"
@@ -71,7 +71,7 @@ class SerpApi:
             self._run, _NAME, [Limit(round(share * self._run.settings.serpapi_monthly_requests), "month")]
         )
 
-    def _ask(self, query: dict[str, str], read: Callable[[Any], Answer]) -> Answer:
+    def _ask[Answer](self, query: dict[str, str], read: Callable[[Any], Answer]) -> Answer:
         def attempt() -> Answer:
             self._quota.take()
             return self._service.get(_URL, query, read, self._failure)

@@ -21,7 +21,7 @@ _UNHINDERED_STEPS = 75  # the lasso comes in slowly, or it would prune an intera
 
 
 @lru_cache(maxsize=8)  # graphs hold no data and no weights, and tracing one takes about a second
-def engine_for(shape: Shape) -> "Engine":
+def engine_for(shape: Shape) -> Engine:
     return Engine(shape)
 
 
@@ -77,7 +77,7 @@ class Engine:
             yield step
 
     def _parts(self, weights: Any) -> list[Any]:
-        return list(map(tf.reshape, tf.split(weights, self._sizes), self._layout))
+        return list(map(tf.reshape, tf.split(weights, self._sizes), self._layout, strict=True))
 
     def _encoded(self, body: list[Any], sequences: Any) -> Any:
         fixed = [variable.value for variable in self._body.non_trainable_variables]

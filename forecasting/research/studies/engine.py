@@ -30,7 +30,7 @@ class Split(NamedTuple):
     end: int
 
     @classmethod
-    def of(cls, study: Study, first: int, end: int) -> "Split":
+    def of(cls, study: Study, first: int, end: int) -> Split:
         shares = (study.training, study.training + study.validation)
         validation, test = (first + round((end - first) * share) for share in shares)
         return cls(first, validation, test, end)
@@ -126,7 +126,7 @@ class _Fitter:
                     errors[cell._replace(epochs=epoch)] = _error(learner, *unseen)
         return min(errors, key=errors.__getitem__)
 
-    def fit(self, scaled: _Scaled, cell: Cell, test: int) -> tuple["Learner", int]:
+    def fit(self, scaled: _Scaled, cell: Cell, test: int) -> tuple[Learner, int]:
         validation, patience = scaled.examples(scaled.training, test), self.study.patience
         least, kept, weights = np.inf, 0, None
         for epoch, learner, loss in self._epochs(scaled, cell):
@@ -138,7 +138,7 @@ class _Fitter:
         learner.model.set_weights(weights)
         return learner, kept
 
-    def _epochs(self, scaled: _Scaled, cell: Cell) -> Iterator[tuple[int, "Learner", float]]:
+    def _epochs(self, scaled: _Scaled, cell: Cell) -> Iterator[tuple[int, Learner, float]]:
         from forecasting.research.studies.fitting import Learner
 
         windows, targets = scaled.examples(0, scaled.training)
@@ -147,5 +147,5 @@ class _Fitter:
             yield epoch, learner, learner.epoch(windows, targets, cell.batch_size)
 
 
-def _error(learner: "Learner", windows: Array, targets: Array) -> float:
+def _error(learner: Learner, windows: Array, targets: Array) -> float:
     return float(np.nan_to_num(np.mean((learner.predict(windows) - targets) ** 2), nan=np.inf))

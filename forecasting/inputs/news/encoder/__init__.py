@@ -16,7 +16,7 @@ def require_extra() -> None:
         )
 
 
-def load_encoder(archive: bytes) -> "Encoder":
+def load_encoder(archive: bytes) -> Encoder:
     require_extra()
     from forecasting.inputs.news.encoder.network import Encoder
 

@@ -67,5 +67,5 @@ def _shared_label(decisions: str) -> float:
     try:
         (label,) = set(ast.literal_eval(decisions[:_LONGEST_DECISIONS]).values())
         return _LABELS[label]
-    except (ValueError, SyntaxError, TypeError, AttributeError, KeyError, RecursionError):
+    except ValueError, SyntaxError, TypeError, AttributeError, KeyError, RecursionError:
         return np.nan
