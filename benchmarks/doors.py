@@ -87,11 +87,11 @@ def commands(engine: Engine, symbol: str, folder: Path) -> Doors:
         "book",
         "experiments list",
         "trends list",
-        "prices rebasings",
     )
     return {name: command(*name.split()) for name in simple} | {
         "show, a ticker": command("show", symbol),
         "chance": command("chance", symbol, "--below", 0.95 * bars["close"].iloc[-1], "--days", 5),
+        "prices rebasings": command("prices", "rebasings", symbol),
         "explain": command("explain", symbol),
         "sql": command("sql", "SELECT * FROM recommended"),
         "export predictions": command("export", "predictions", "--out", folder / "all.parquet"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from datetime import date
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, and_, delete, func, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
 from forecasting.core.labels import DEFAULT
@@ -95,15 +95,16 @@ def own_weights(connection: Connection, version_id: int, symbols: Sequence[str])
 
 
 def save_own_weights(connection: Connection, version_id: int, own: Mapping[str, tuple[date, bytes]]) -> None:
-    rows = [
-        {"model_version_id": version_id, "symbol": symbol, "trained_through": through, "weights": weights}
-        for symbol, (through, weights) in own.items()
-    ]
-    if rows:
-        statement = insert(ticker_weights)
-        replaced = {name: statement.excluded[name] for name in ("trained_through", "weights")}
+    query = """
+        INSERT INTO ticker_weights (model_version_id, symbol, trained_through, weights)
+        SELECT :version, *
+        FROM unnest(CAST(:symbols AS text[]), CAST(:days AS date[]), CAST(:weights AS bytea[]))
+        ON CONFLICT (model_version_id, symbol) DO UPDATE
+        SET (trained_through, weights) = (excluded.trained_through, excluded.weights)"""
+    if own:
+        days, weights = map(list, zip(*own.values(), strict=True))
         connection.execute(
-            statement.on_conflict_do_update(constraint=ticker_weights.primary_key, set_=replaced), rows
+            text(query), {"version": version_id, "symbols": list(own), "days": days, "weights": weights}
         )
 
 

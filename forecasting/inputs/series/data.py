@@ -1,12 +1,13 @@
 """A series as it is stored for one ticker."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from forecasting.core.arrays import Floats
+from forecasting.inputs.block import FeatureBlock
 from forecasting.inputs.series.columns import scale_free
 
 VALUE = np.dtype([("date", "M8[D]"), ("stored_at", "M8[s]"), ("value", float)])
@@ -21,6 +22,8 @@ class Series:
     known_at: str
     stamp: str
     run_id: int
+    blocks: dict[object, FeatureBlock] = field(default_factory=dict, init=False)
+    """Its columns on each set of days. Most tickers that share a series share their days too."""
 
     @property
     def definition(self) -> str:

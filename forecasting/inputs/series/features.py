@@ -20,6 +20,20 @@ _NEWS_LEFT_AFTER_A_DAY = 0.5
 
 
 def series_features(name: str, series: Series, history: History, settings: Settings) -> FeatureBlock:
+    key = (
+        name,
+        history.calendar,
+        history.dates.tobytes(),
+        history.now,
+        settings.schedule_timezone,
+        settings.close_margin_minutes,
+    )
+    if key not in series.blocks:
+        series.blocks[key] = _block(name, series, history, settings)
+    return series.blocks[key]
+
+
+def _block(name: str, series: Series, history: History, settings: Settings) -> FeatureBlock:
     names, bars = [f"{name}_{column}" for column in COLUMNS], history.dates
     if len(series.first) < FEWEST_VALUES:
         never = np.zeros(len(bars), bool)
