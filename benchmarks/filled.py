@@ -33,6 +33,9 @@ from benchmarks.speed import *
 from forecasting.store.database import open_database
 fill(open_database(load_settings()), Path(sys.argv[1]), *map(int, sys.argv[2:]))
 """
+_HOLD_BACK_THE_INDICES = """
+    WITH later AS (DELETE FROM prices WHERE date >= (SELECT min(date) FROM unborn) RETURNING *)
+    INSERT INTO unborn SELECT (jsonb_populate_record(NULL::unborn, to_jsonb(later))).* FROM later"""
 
 
 @contextmanager
@@ -86,6 +89,7 @@ def add_what_is_new(engine: Engine, data: Path) -> None:
         WHERE active AND date > date '{LAST_DAY}' - 730"""
     with engine.begin() as connection:
         connection.exec_driver_sql(quotes)
+        connection.exec_driver_sql(_HOLD_BACK_THE_INDICES)
         held = [ticker.symbol for ticker in watchlist(connection)][:15]
     hold(engine, pd.DataFrame({"symbol": held, "quantity": 100}))
     _outside_a_transaction(engine.url, "VACUUM ANALYZE quotes")  # as autovacuum would have, by the evening

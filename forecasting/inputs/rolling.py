@@ -1,6 +1,7 @@
 """Causal operations on one series. NaN means unknown."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +33,16 @@ def decayed_sum(values: Floats, halflife: float) -> Floats:
 def ewm(values: Floats, halflife: float) -> Floats:
     """Exponentially weighted mean of the known values so far."""
     known = np.isfinite(values)
+    if known.any() and known[(first := known.argmax()) :].all():  # as usual, and then half the work
+        means = decayed_sum(values[first:], halflife) / _weight_so_far(halflife, len(values) - first)
+        return np.concatenate([np.full(first, np.nan), means])
     total, weight = decayed_sum(np.stack([np.where(known, values, 0.0), known]), halflife)
     return np.divide(total, weight, out=np.full(len(values), np.nan), where=weight > 1e-12)
+
+
+@lru_cache(maxsize=256)
+def _weight_so_far(halflife: float, days: int) -> Floats:
+    return decayed_sum(np.ones(days), halflife)
 
 
 def lag(values: Floats, days: int = 1, fill: float = np.nan) -> Floats:

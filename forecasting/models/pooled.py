@@ -101,7 +101,9 @@ class PooledModel:
         forecasts, horizons, pooled = [], self.settings.horizons, self.settings.pooled
         for batch in self._batches(len(tickers)):
             first_bars = [len(t) - count for t, count in zip(tickers[batch], days[batch], strict=True)]
-            windows = Windows.covering(self._as_read(tickers[batch]), first_bars, self.settings)
+            windows = Windows.covering(
+                self._as_read(tickers[batch], max(days[batch])), first_bars, self.settings
+            )
             shared = fit.weights if pooled else own[batch][0]
             price, further = self._at_the_close(shared, windows)
             effects = self._since_the_close(shared, windows, price + further)
@@ -125,7 +127,9 @@ class PooledModel:
         blocks = [name for name in self.inputs if get_input(name).follows_the_close == follow_the_close]
         return [Stage(block, architecture, self.settings, self.memo) for block in blocks]
 
-    def _as_read(self, tickers: Sequence[TickerFeatures]) -> list[TickerFeatures]:
+    def _as_read(
+        self, tickers: Sequence[TickerFeatures], last_days: int | None = None
+    ) -> list[TickerFeatures]:
         """An input counts as unknown on the days when another of this model's holds its news already."""
         read = list(tickers)
         for name in self.inputs:
@@ -133,7 +137,8 @@ class PooledModel:
             for at, ticker in enumerate(read if other in self.inputs else ()):
                 block, theirs = ticker.blocks[name], ticker.blocks[other]
                 if block.known.any():
-                    known = block.known & (theirs.values[:, theirs.columns.index(column)] == 0)
+                    known, first = block.known.copy(), max(len(ticker) - (last_days or len(ticker)), 0)
+                    known[first:] &= theirs.values_from(first)[:, theirs.columns.index(column)] == 0
                     read[at] = replace(ticker, blocks={**ticker.blocks, name: replace(block, known=known)})
         return read
 

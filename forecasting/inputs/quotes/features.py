@@ -1,14 +1,12 @@
 """The latest sound quote at each day's cut-off, and what it says."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from forecasting.core.arrays import Flags, Floats, Integers
 from forecasting.core.calendars import HOUR, Days, Instants, get_calendar
 from forecasting.core.editions import cutoffs
 from forecasting.core.settings import Settings
-from forecasting.inputs.block import FeatureBlock
+from forecasting.inputs.block import DeferredRows, FeatureBlock
 from forecasting.inputs.history import History
 from forecasting.inputs.prices.measures import PriceMeasures
 from forecasting.inputs.quotes.data import Quotes
@@ -71,9 +69,17 @@ def _block(
         move, quoted_at = np.where(known, quotes.move[at], 0), np.where(known, quotes.at[at], quoted_at)
         age, to_open = (cutoff - quotes.at[at]) / HOUR, (deadline - quotes.at[at]) / HOUR
         hindsight = known & (quotes.stored_at[at] > deadline)
-    columns = _columns(move / scale, to_open <= _EARLY_HOURS, age <= _FRESH_HOURS, settings.horizons)
+    scaled, is_early, is_fresh = move / scale, to_open <= _EARLY_HOURS, age <= _FRESH_HOURS
+
+    def of(days: slice) -> FeatureBlock:
+        columns = _columns(scaled[days], is_early[days], is_fresh[days], settings.horizons)
+        return block_of(columns, known[days], hindsight[days], _LARGEST)
+
+    names = of(slice(0)).columns
     recorded = {"quote": np.where(known, history.close * np.exp(move), np.nan), "quoted_at": quoted_at}
-    return replace(block_of(columns, known, hindsight, _LARGEST), recorded=recorded)
+    return FeatureBlock(
+        names, DeferredRows(bars, len(names), lambda days: of(days).values), known, hindsight, recorded
+    )
 
 
 def _columns(move: Floats, is_early: Flags, is_fresh: Flags, horizons: tuple[int, ...]) -> Columns:
