@@ -123,6 +123,7 @@ def python_calls(symbol: str) -> Doors:
         "job.features": partial(job.features, symbol),
         "job.import_prices": partial(job.import_prices, bars),
         "job.compare": partial(job.compare, "one", "two"),
+        "job.run, which trains on the headlines": partial(job.run, offline=True, symbols=symbol),
         "job.run, a ticker with nothing new": partial(job.run, offline=True, symbols=symbol),
     }
 
@@ -163,4 +164,4 @@ def measure(data: Path, case: str) -> dict[str, float]:
 if __name__ == "__main__":
     cases = sys.argv[2:] or ["3", "50", "500", "5000", *FOLDERS]
     table = pd.DataFrame({case: measure(Path(sys.argv[1]), case) for case in cases})
-    print_table("Seconds", ["Door", *cases], table.round(2).fillna("").itertuples())
+    print_table("Seconds", ["Door", *cases], table.round(2).astype(object).fillna("").itertuples())

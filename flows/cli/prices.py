@@ -41,14 +41,15 @@ def accept(
 ) -> None:
     """Take the provider's series in place of the stored one, which is discarded with what rests on it."""
     from forecasting.inputs.prices.fetch import fetch_prices
-    from forecasting.inputs.prices.store import spans
+    from forecasting.inputs.prices.store import count_bars, spans
 
     with _changing(symbol) as (run, ticker):
         fetch_prices(run, [ticker], acceptance="join" if join else "replace")
     with run.engine.connect() as connection:
         span = spans(connection, [ticker.symbol]).get(ticker.symbol)
+        bars = count_bars(connection, [ticker.symbol])[ticker.symbol]
     if span:
-        out.print(f"{ticker.symbol} now has {span.bars:,} bars, from {span.first} to {span.last}.")
+        out.print(f"{ticker.symbol} now has {bars:,} bars, from {span.first} to {span.last}.")
 
 
 @app.command()

@@ -44,12 +44,13 @@ def list_tickers(
 ) -> None:
     """Show the watchlist."""
     from forecasting.db.tickers import watchlist
-    from forecasting.inputs.prices.store import spans
+    from forecasting.inputs.prices.store import count_bars, spans
 
     _, engine = open_store()
     with engine.connect() as connection:
         tickers = watchlist(connection, with_removed=with_removed)
-        stored = spans(connection, [ticker.symbol for ticker in tickers])
+        symbols = [ticker.symbol for ticker in tickers]
+        stored, counts = spans(connection, symbols), count_bars(connection, symbols)
     if not tickers:
         out.print("The watchlist is empty. Start with: forecast add AAPL")
         return
@@ -57,7 +58,7 @@ def list_tickers(
     for ticker in tickers:
         span = stored.get(ticker.symbol)
         symbol = ticker.symbol if ticker.active else f"{ticker.symbol} (removed)"
-        bars, last = (span.bars, span.last) if span else ("0", None)
+        bars, last = (counts[ticker.symbol], span.last) if span else ("0", None)
         cells = (symbol, ticker.name, ticker.calendar, ticker.currency, bars, last, ticker.keyword)
         rows.append([str(cell or "") for cell in cells])
     print_table(("Symbol", "Name", "Calendar", "Unit", "Bars", "Last bar", "Search term"), rows, numeric=[4])

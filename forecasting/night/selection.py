@@ -70,12 +70,13 @@ def with_a_morning(chosen: Sequence[Ticker], settings: Settings) -> list[Ticker]
 def forecastable(run: Run, chosen: Sequence[Ticker], offline: bool) -> list[Ticker]:
     """Those with enough history that still trade. The rest, and old data, get a warning."""
     with run.engine.connect() as connection:
-        spans = prices.spans(connection, [ticker.symbol for ticker in chosen], FEWEST_BARS)
+        symbols = [ticker.symbol for ticker in chosen]
+        spans, bars = prices.spans(connection, symbols), prices.count_bars(connection, symbols, FEWEST_BARS)
         unfetched = {symbol for symbol, state in fetch_log.load(connection).items() if state.files_only}
     ready, warnings = [], []
     for ticker in chosen:
         usable, warning = _assess(
-            run, ticker, spans.get(ticker.symbol), offline or ticker.symbol in unfetched
+            run, ticker, spans.get(ticker.symbol), bars[ticker.symbol], offline or ticker.symbol in unfetched
         )
         if usable:
             ready.append(ticker)
@@ -96,9 +97,10 @@ def _guessed_calendars(run: Run, names: set[str]) -> Iterator[Problem]:
             yield Problem(None, "check", "warning", message)
 
 
-def _assess(run: Run, ticker: Ticker, span: prices.Span | None, offline: bool) -> tuple[bool, str | None]:
-    if span is None or span.bars < FEWEST_BARS:
-        bars = span.bars if span else 0
+def _assess(
+    run: Run, ticker: Ticker, span: prices.Span | None, bars: int, offline: bool
+) -> tuple[bool, str | None]:
+    if span is None or bars < FEWEST_BARS:
         return False, f"Skipped: it has {bars} days of prices, and a forecast needs {FEWEST_BARS}"
     missing = days_behind(run, ticker, span.last)
     if missing > STOPPED_AFTER_DAYS and not offline:

@@ -21,20 +21,24 @@ POSTGRES_EPOCH = np.datetime64("2000-01-01")
 class Span:
     first: date
     last: date
-    bars: int
-    """Up to the `most_bars` that `spans` was given."""
 
 
-def spans(connection: Connection, symbols: Sequence[str], most_bars: int | None = None) -> dict[str, Span]:
-    """Symbols without bars are left out. Counting is the slow part, and stops at `most_bars`."""
+def spans(connection: Connection, symbols: Sequence[str]) -> dict[str, Span]:
+    """Symbols without bars are left out."""
     query = """
-        SELECT wanted, first, last,
-            (SELECT count(*) FROM (SELECT FROM prices WHERE symbol = wanted LIMIT :most) AS bars)
-        FROM unnest(CAST(:symbols AS text[])) AS wanted,
+        SELECT wanted, first, last FROM unnest(CAST(:symbols AS text[])) AS wanted,
             LATERAL (SELECT min(date) AS first, max(date) AS last FROM prices WHERE symbol = wanted) AS ends
         WHERE first IS NOT NULL"""
-    rows = connection.execute(text(query), {"symbols": list(symbols), "most": most_bars})
-    return {symbol: Span(first, last, bars) for symbol, first, last, bars in rows}
+    rows = connection.execute(text(query), {"symbols": list(symbols)})
+    return {symbol: Span(first, last) for symbol, first, last in rows}
+
+
+def count_bars(connection: Connection, symbols: Sequence[str], most: int | None = None) -> dict[str, int]:
+    """Counting is slow on a long watchlist, so it can stop at `most`."""
+    query = """
+        SELECT wanted, (SELECT count(*) FROM (SELECT FROM prices WHERE symbol = wanted LIMIT :most) AS bars)
+        FROM unnest(CAST(:symbols AS text[])) AS wanted"""
+    return dict(connection.execute(text(query), {"symbols": list(symbols), "most": most}).all())
 
 
 def latest_sources(connection: Connection, symbols: Sequence[str]) -> dict[str, str]:

@@ -9,7 +9,7 @@ import pytest
 from forecasting.core.errors import ForecastError
 from forecasting.db.tickers import Ticker
 from forecasting.inputs.prices.saving import save_bars
-from forecasting.inputs.prices.store import Span, load_histories, spans
+from forecasting.inputs.prices.store import Span, count_bars, load_histories, spans
 from forecasting.inputs.saved import Saved
 from tests.support.markets import random_bars
 
@@ -64,9 +64,9 @@ def test_what_is_saved_is_loaded(save, connection, bars):
     bars.loc[5, ["open", "volume"]] = np.nan
     assert save(bars) == Saved(added=100)
     assert_stored(connection, bars)
-    assert spans(connection, ["ZORB", "NONE"]) == {
-        "ZORB": Span(bars["date"][0].date(), date(2025, 3, 5), 100)
-    }
+    assert spans(connection, ["ZORB", "NONE"]) == {"ZORB": Span(bars["date"][0].date(), date(2025, 3, 5))}
+    assert count_bars(connection, ["ZORB", "NONE"]) == {"ZORB": 100, "NONE": 0}
+    assert count_bars(connection, ["ZORB"], most=30) == {"ZORB": 30}
     (history,) = load_histories(connection, [Ticker("NONE"), ZORB], through=date(2025, 3, 3))
     assert list(history.dates) == list(bars["date"][:98])
 
