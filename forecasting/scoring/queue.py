@@ -16,7 +16,11 @@ from forecasting.scoring.tables import scoring_rebuilds
 _SPAN = "symbol, target_date, as_of, horizon, kind, label"
 _OUTCOME = "outcome_of(symbol, as_of, target_date, horizon, kind, label, models)"
 _OVERDUE_DAYS = 10
-_IS_DUE = "(at_once OR target_date <= (SELECT max(date) FROM prices WHERE symbol = scoring_queue.symbol))"
+_IS_DUE = "(at_once OR target_date <= last_bar)"
+_LAST_BARS = """last_bars AS MATERIALIZED (  -- one look-up a ticker, and not one a queued forecast
+    SELECT ticker, (SELECT max(date) FROM prices WHERE symbol = ticker) AS last_bar FROM unnest({}) AS ticker
+)"""
+_ALL_LAST_BARS = _LAST_BARS.format("ARRAY(SELECT symbol FROM tickers UNION SELECT symbol FROM scoring_queue)")
 
 
 class Due(NamedTuple):
@@ -60,11 +64,10 @@ def queue_overdue(connection: Connection, now: datetime) -> None:
     A forecast made from old files has not waited long, so it is overdue only once other tickers move on.
     """
     give_up = f"""
-        UPDATE scoring_queue SET at_once = true
-        WHERE target_date < CAST(:now AS date) - {_OVERDUE_DAYS} AND NOT {_IS_DUE} AND (
-            target_date < (
-                SELECT max((SELECT max(date) FROM prices WHERE symbol = tickers.symbol)) FROM tickers
-            ) - {_OVERDUE_DAYS}
+        WITH {_ALL_LAST_BARS}
+        UPDATE scoring_queue SET at_once = true FROM last_bars
+        WHERE symbol = ticker AND target_date < CAST(:now AS date) - {_OVERDUE_DAYS} AND NOT {_IS_DUE} AND (
+            target_date < (SELECT max(last_bar) FROM last_bars) - {_OVERDUE_DAYS}
             OR kind <> 'backfill' AND (
                 SELECT known_from FROM ticker_nights AS night
                 WHERE night.symbol = scoring_queue.symbol AND night.as_of = scoring_queue.as_of
@@ -76,7 +79,9 @@ def queue_overdue(connection: Connection, now: datetime) -> None:
 
 def due(connection: Connection) -> list[Due]:
     query = f"""
-        SELECT kind, label, symbol, sum(cardinality(models)) FROM scoring_queue
+        WITH {_ALL_LAST_BARS}
+        SELECT kind, label, symbol, sum(cardinality(models))
+        FROM scoring_queue JOIN last_bars ON symbol = ticker
         WHERE {_IS_DUE} GROUP BY 1, 2, 3 ORDER BY 1, 2, 3"""
     return [Due(*row) for row in connection.execute(text(query))]
 
@@ -90,9 +95,9 @@ def take(connection: Connection, kind: str, label: str, symbols: Sequence[str]) 
     """
     move = f"""
         CREATE TEMPORARY TABLE moves ON COMMIT DROP AS
-        WITH taken AS (
-            DELETE FROM scoring_queue
-            WHERE kind = :kind AND label = :label AND symbol = ANY(:symbols) AND {_IS_DUE} RETURNING *
+        WITH {_LAST_BARS.format("CAST(:symbols AS text[])")}, taken AS (
+            DELETE FROM scoring_queue USING last_bars
+            WHERE symbol = ticker AND kind = :kind AND label = :label AND {_IS_DUE} RETURNING scoring_queue.*
         ), spans AS (
             SELECT {_SPAN}, array_agg(DISTINCT model COLLATE "C") AS models
             FROM taken, unnest(models) AS model GROUP BY {_SPAN}

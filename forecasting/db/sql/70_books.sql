@@ -23,8 +23,11 @@ FROM book_forecasts;
 CREATE OR REPLACE VIEW latest_book_risk AS
 SELECT risk.*
 FROM books, LATERAL (
-    SELECT as_of, kind, label FROM book_forecasts
-    WHERE book = books.book AND label IN ('default', 'morning') AND kind IN ('live', 'late')
+    SELECT as_of, kind, label
+    FROM unnest(ARRAY['default', 'morning']) AS its_label, unnest(ARRAY['live', 'late']) AS its_kind, LATERAL (
+        SELECT * FROM book_forecasts WHERE (book, label, kind) = (books.book, its_label, its_kind)
+        ORDER BY as_of DESC LIMIT 1  -- the end of the key, so that a long record costs nothing
+    ) AS last
     ORDER BY as_of DESC, created_at DESC, label = 'default' LIMIT 1
 ) AS latest
 JOIN book_risk AS risk USING (as_of, kind, label)
