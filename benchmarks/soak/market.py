@@ -93,7 +93,10 @@ class Market:
                 bars.loc[row, "split"] = (bars.loc[row, "split"] or 1) * ratio
             else:
                 row = bars.index[bars["date"] < day][-1 - int(4 * fault.place)]
-                if fault.variant == "bar":
+                # A like dividend within three weeks cannot be told from one that Yahoo lists twice.
+                is_near = (bars["date"] - bars.loc[row, "date"]).abs() <= pd.Timedelta(weeks=3)
+                is_alike = np.isclose(bars["dividend"], 0.006 * bars.loc[row, "close"], rtol=0.2, atol=0)
+                if fault.variant == "bar" or (is_near & is_alike).any():
                     bars.loc[row, _PRICES] *= 1.004
                 else:  # one that Yahoo had overlooked, which changes every earlier adjusted close
                     bars.loc[row, "dividend"] = round(0.006 * bars.loc[row, "close"], 4)

@@ -27,6 +27,7 @@ _COLUMNS = {
 }
 _PRICES = ("open", "high", "low", "close", "adj_close")
 _WIDEST_BAR = 20  # its highest price over its lowest
+_REPEAT_WITHIN = timedelta(days=17)  # as in yfinance
 _MOST_EARNINGS_DATES = 100  # yfinance's limit for one request: 25 years
 
 
@@ -76,7 +77,9 @@ def get_chart(yahoo: Yahoo, symbol: str, first: date, last: date, *, retry_empty
             sent = attempt(partial(ask, repair=False))
         except EmptyReplyError as error:
             raise error if retry_empty else NoPricesError(str(error)) from None
-        return _without_guessed_closes(repaired, sent) if repaired else sent
+        if not repaired or _may_have_lost_dividends(repaired.bars, sent.bars):
+            return sent
+        return _without_guessed_closes(repaired, sent)
 
     return yahoo.call(ask_with_fallback)
 
@@ -86,6 +89,19 @@ def _newest_bar_is_torn(bars: pd.DataFrame) -> bool:
     newest = bars[bars["close"] > 0].filter(_PRICES).to_numpy(float)[-1:]
     prices = newest[newest > 0]
     return bool(len(prices) and prices.max() > _WIDEST_BAR * prices.min())
+
+
+def _may_have_lost_dividends(repaired: pd.DataFrame, sent: pd.DataFrame) -> bool:
+    """yfinance drops one of two like dividends that are days apart. Some funds do pay that often.
+
+    Three in a row are such a fund's habit, and a short reply cannot show that there is no third.
+    """
+    paid = sent.loc[sent["dividend"] > 0, "date"]
+    if (repaired["dividend"] > 0).sum() >= len(paid):
+        return False
+    is_close = paid.diff() <= _REPEAT_WITHIN
+    is_short = sent["date"].max() - sent["date"].min() < 3 * _REPEAT_WITHIN
+    return bool(is_short or (is_close & is_close.shift(fill_value=False)).any())
 
 
 def _without_guessed_closes(repaired: Chart, sent: Chart) -> Chart:

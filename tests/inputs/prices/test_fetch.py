@@ -473,3 +473,16 @@ def test_a_second_provider_stands_in_only_where_it_agrees(yahoo, night, stored, 
     severities = [problem.severity for problem in night("2025-03-05")]
     assert severities == (["warning"] if is_same_series else ["error", "error"])
     assert list(stored()["source"]) == ["yahoo"] * 39 + ["vendor"] * is_same_series
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"), [(range(4, 120, 5), 24), ((20, 80, 83), 2)], ids=["weekly", "repeated"]
+)
+def test_a_dividend_is_dropped_as_a_repeat_unless_the_fund_pays_that_often(yahoo, night, engine, rows, kept):
+    bars = random_bars("ZORB", days=120).drop(columns="adj_close")
+    bars["dividend"] = np.where(bars.index.isin(rows), round(0.004 * bars["close"].mean(), 2), 0)
+    yahoo.list("ZORB", bars)
+    night("2025-03-04")
+    night("2025-03-05")
+    with engine.connect() as connection:
+        assert connection.exec_driver_sql("SELECT count(*) FROM prices WHERE dividend > 0").scalar() == kept
