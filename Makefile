@@ -32,5 +32,6 @@ lint:
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The two workers fill two cores, where the libraries' own threads would only spin.
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile

@@ -14,6 +14,7 @@ from hypothesis import settings as hypothesis_settings
 from sqlalchemy import NullPool, create_engine, make_url
 
 from flows.prefect_setup import NO_ANALYTICS
+from forecasting.core.processes import collect_garbage_rarely
 from forecasting.core.run import start_run
 from forecasting.core.settings import load_settings
 from forecasting.db.database import open_database
@@ -21,6 +22,7 @@ from tests.support.inbox import inbox  # noqa: F401
 from tests.support.prefect import prefect_server  # noqa: F401
 
 os.environ.update(NO_ANALYTICS)  # Prefect reads them on import
+collect_garbage_rarely()
 
 # When Prefect sets up logging, TensorFlow's handler closes the stream that it began with: not pytest's.
 with redirect_stderr(sys.__stderr__):

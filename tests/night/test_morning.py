@@ -150,7 +150,8 @@ def test_a_night_and_a_backfill_agree_whatever_follows_the_cut_off(engine, other
 
 def test_fetched_nights_are_replayed_as_they_were(engine, monkeypatch):
     for name in ("trends", "news", "earnings"):
-        monkeypatch.setattr(INPUTS[name], "fetch", lambda run, wanted: None)
+        for method in ("fetch", "fetch_beside"):
+            monkeypatch.setattr(INPUTS[name], method, lambda run, wanted: None)
     with QuotingYahoo() as yahoo:
         list_references(yahoo)
         for symbol in ("ZORB", "QUUX"):
